@@ -1,0 +1,1 @@
+"""From replies to a report: parse, count, write. No model and no network."""

@@ -1,0 +1,1 @@
+"""The debate: problem, recipe, briefs, session files and the loop."""

@@ -1,0 +1,131 @@
+"""What every harness takes, returns and raises."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from synapse.files import MB
+
+REPLY_LIMIT = 1 * MB
+Notify = Callable[[str], None]
+"""Takes one short line of progress, such as a retry or a download."""
+
+
+class Cause(StrEnum):
+    NOT_INSTALLED = "not installed"
+    UNKNOWN_MODEL = "unknown model"
+    NOT_LOGGED_IN = "not logged in"
+    NO_CREDIT = "no credit"
+    NO_ACCESS = "no access"
+    BLOCKED = "blocked"
+    THROTTLED = "throttled"
+    APP_ONLY = "app-only"
+    TOO_LONG = "too long for the model"
+    REFUSED = "refused"
+    CUT_OFF = "cut off"
+    TIMED_OUT = "timed out"
+    EMPTY = "empty reply"
+    FAILED = "failed"
+
+
+class CallError(Exception):
+    """A call that gave no reply.
+
+    `retry_after` is set when the fault is transient and the harness has not retried it itself: the seconds that the
+    provider asked for, or 0 to leave the wait to the pool.
+    """
+
+    def __init__(self, cause: Cause, detail: str, fix: str, retry_after: float | None = None) -> None:
+        super().__init__(f"{cause}{': ' + detail.rstrip('. ') if detail else ''}. {fix}".strip())
+        self.cause, self.detail, self.fix, self.retry_after = cause, detail, fix, retry_after
+
+
+@dataclass(frozen=True)
+class Call:
+    brief: str
+    seat: str
+    stage: str
+    system: str
+    """The standing instruction, for a harness that must replace its own."""
+    timeout: float = 600
+    project: Path | None = None
+    """The snapshot, or None when the call reads nothing."""
+    location: str = ""
+    """Says where the snapshot is. A harness that does not run inside it appends this to the brief."""
+    web: bool = False
+    schema: dict[str, Any] | None = None
+    """The JSON schema of the reply, for a harness that can hold a model to one."""
+    reply_path: Path | None = None
+    whole: Callable[[str], bool] = bool
+    """Whether a reply looks complete."""
+    notify: Notify = lambda line: None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    model: str | None = None
+    """What really answered, written as a --model value, where that says more than the name asked for."""
+    tokens_in: int | None = None
+    """Cached tokens included."""
+    tokens_out: int | None = None
+    cost: float | None = None
+    """Dollars. None is unknown, which is not 0."""
+    cut_off: bool = False
+    note: str | None = None
+    """Something the report must say about this reply, such as a fallback."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A model that a harness offers. Prices are dollars per million tokens."""
+
+    model: str
+    provider: str
+    price_in: float | None = None
+    price_out: float | None = None
+    context: int | None = None
+
+
+class Harness(ABC):
+    """One way to reach models, made once per session. `model` is what follows the colon in its name, or ""."""
+
+    tools = False
+    """It reads the snapshot itself; otherwise its briefs carry a selection of files."""
+    web = False
+    """It can search the web when a call allows that."""
+    pointless_retry = False
+    """Asking again costs minutes and would give the same reply."""
+
+    def absent(self, model: str) -> CallError | None:
+        """Why it cannot run here, as far as can be told at once and without starting anything."""
+        return None
+
+    async def prepare(self, model: str, notify: Notify) -> None:
+        """Start or load what a call needs, outside the call's timeout. It is called often, and concurrently."""
+        return
+
+    def context(self, model: str) -> int | None:
+        """The tokens of brief that the model can hold, where known."""
+        return None
+
+    def price(self, model: str, tokens_in: int, tokens_out: int) -> float | None:
+        """The list price of a call, where known."""
+        return None
+
+    @abstractmethod
+    async def ask(self, model: str, call: Call) -> Reply:
+        """One attempt. The pool sets the deadline by cancelling it; then it must leave nothing running."""
+
+    async def version(self) -> str | None:
+        return None
+
+    async def catalog(self) -> list[Listed]:
+        """The models on offer, found without calling one."""
+        return []
+
+    async def close(self) -> None:
+        return

@@ -1,0 +1,93 @@
+"""Model names to harnesses, and the rules that every call shares: deadline, retries, an empty reply."""
+
+import asyncio
+import importlib
+from dataclasses import replace
+
+from synapse.config import Config
+from synapse.errors import BadInput, suggest
+from synapse.files import MB
+from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Harness, Reply
+
+INSTALLED = ("claude", "codex", "gemini", "opencode")
+"""What `auto` chooses from."""
+PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
+BUILT_IN = (*INSTALLED, *PROVIDERS, "local", "file")
+ATTEMPTS = 3
+LONGEST_WAIT = 60
+
+
+class Pool:
+    """The harnesses of one session, each imported and made when it is first named."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._harnesses: dict[str, Harness] = {}
+
+    async def __aenter__(self) -> "Pool":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(harness.close() for harness in self._harnesses.values()))
+
+    def find(self, name: str) -> tuple[Harness, str]:
+        """The harness that a name such as `claude:opus` runs, and the model to ask it for."""
+        kind, _, model = name.partition(":")
+        if kind not in self._harnesses:
+            self._harnesses[kind] = self._make(kind)
+        return self._harnesses[kind], model
+
+    def _make(self, kind: str) -> Harness:
+        entry = self.config.harnesses.get(kind)
+        if entry and entry.command:
+            from synapse.models.command import Command
+
+            return Command(kind, entry)
+        if entry or kind in PROVIDERS:
+            from synapse.models.api import Api
+
+            return Api(kind, self.config)
+        if kind not in BUILT_IN:
+            known = suggest(kind, ["auto", *BUILT_IN, *self.config.harnesses])
+            raise BadInput(f'unknown model "{kind}". {known} Or define it under "harnesses" in your config.')
+        harness: Harness = getattr(importlib.import_module(f"synapse.models.{kind}"), kind.title())()
+        return harness
+
+    def absent(self, name: str) -> CallError | None:
+        harness, model = self.find(name)
+        return harness.absent(model)
+
+    async def ask(self, name: str, call: Call) -> Reply:
+        """A reply with text in it, or a CallError."""
+        harness, model = self.find(name)
+        if missing := harness.absent(model):
+            raise missing
+        await harness.prepare(model, call.notify)
+        try:
+            async with asyncio.timeout(call.timeout):
+                reply = await _retrying(harness, model, call)
+        except TimeoutError:
+            fix = "Raise --timeout, or try again."
+            raise CallError(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s", fix) from None
+        if not reply.text.strip():
+            raise CallError(Cause.EMPTY, "", "Try again, or use another model.")
+        if len(reply.text.encode(errors="replace")) > REPLY_LIMIT:
+            detail = f"the reply is over the limit of {REPLY_LIMIT / MB:g} MB"
+            raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
+        if reply.cost is None and reply.tokens_in is not None and reply.tokens_out is not None:
+            harness, model = self.find(reply.model or name)
+            reply = replace(reply, cost=harness.price(model, reply.tokens_in, reply.tokens_out))
+        return reply
+
+
+async def _retrying(harness: Harness, model: str, call: Call) -> Reply:
+    for attempt in range(1, ATTEMPTS):
+        try:
+            return await harness.ask(model, call)
+        except CallError as error:
+            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout):
+                raise
+            wait = error.retry_after or attempt / 2
+            call.notify(f"{error.cause}; trying again in {wait:g} s")
+            await asyncio.sleep(wait)
+    return await harness.ask(model, call)

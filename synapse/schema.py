@@ -1,0 +1,62 @@
+"""YAML that people write, checked against a typed record."""
+
+import re
+from collections.abc import Hashable
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from synapse.errors import BadInput, suggest
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f'"{key.value}" is set twice', problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
+    """The record that the text describes. An error names the file, the line and the fix."""
+    try:
+        data = yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise BadInput(
+            f"{name}, line {first_line + (mark.line if mark else 0)}: {getattr(error, 'problem', None) or error}. "
+            'Write "key: value" lines, indent with spaces, and quote a value that holds a colon.'
+        ) from None
+    if data is not None and not isinstance(data, dict):
+        raise BadInput(f'{name}, line {first_line}: expected "key: value" lines, with a space after the colon.')
+    settings = {str(key).lower(): value for key, value in (data or {}).items()}
+    if len(settings) < len(data or {}):
+        raise BadInput(f"{name} sets one key twice, in different letter case. Keep one.")
+    keys = kind.__struct_fields__
+    given = {key: value for key, value in settings.items() if value is not None or key not in keys}
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        unknown = re.match(r"Object contains unknown field `(.*)`", cause)
+        key = unknown[1] if unknown else re.split(r"[.\[]", place.strip("`$."))[0]
+        found = re.search(rf"(?im)^[ \t]*{re.escape(key)}[ \t]*:", text) if key else None
+        where = f"{name}, line {first_line + (text.count(chr(10), 0, found.start()) if found else 0)}"
+        if unknown:
+            fix = "Remove it or check its spelling." if place else suggest(key, keys)
+            raise BadInput(f'{where}: unknown key "{key}". {fix}') from None
+        cause = cause.replace("`", "").replace("array", "list").replace("Object missing", "missing")
+        raise BadInput(f"{where}: {key + ': ' if key else ''}{cause}. Correct the value.") from None
+
+
+def listed(value: str | list[str] | None) -> list[str]:
+    """A key that takes one value or a list, as a list."""
+    return [value] if isinstance(value, str) else value or []
