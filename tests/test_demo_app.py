@@ -1,0 +1,57 @@
+"""The demo app runs, and has exactly the two flaws that its own tests show."""
+
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from runpy import run_path
+
+import httpx
+
+DEMO = Path(__file__).parents[1] / "demo"
+
+
+def failures(demo):
+    command = [sys.executable, "-B", "-m", "unittest", "discover", "-s", demo / "tests"]
+    report = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "Ran 7 tests" in report
+    return re.findall(r"^(FAIL|ERROR): (\w+)", report, re.MULTILINE)
+
+
+def test_the_app_serves_a_phone_and_gives_the_reported_error_to_a_fast_one():
+    sign = run_path(str(DEMO / "app/auth.py"))["sign"]
+    command = [sys.executable, "-B", DEMO / "app/server.py", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with httpx.Client(base_url=server.stdout.readline().strip(), trust_env=False, timeout=60) as client:
+                session = client.post("/login", headers={"Authorization": "ada"}).json()
+
+                def profile(skew):
+                    token = sign(session["key"], session["id"], int(time.time()) + skew)
+                    return client.get("/profile", headers={"Authorization": token}).json()
+
+                assert profile(0) == {"user": "ada"}
+                assert profile(240) == {"error": "token not yet valid"}
+        finally:
+            server.kill()
+
+
+def test_only_the_tests_of_the_two_flaws_fail():
+    assert failures(DEMO) == [
+        ("FAIL", "test_a_phone_that_is_20_seconds_fast_gets_in"),
+        ("FAIL", "test_a_session_is_useless_after_logout"),
+    ]
+
+
+def test_two_small_fixes_pass_every_test(tmp_path):
+    for folder in ("app", "tests"):
+        shutil.copytree(DEMO / folder, tmp_path / folder)
+    for name, flaw, fix in [
+        ("auth.py", "issued_at > now:", "issued_at > now + 60:"),
+        ("sessions.py", 'pop(session["user"]', 'pop(session["id"]'),
+    ]:
+        path = tmp_path / "app" / name
+        path.write_text(path.read_text().replace(flaw, fix))
+    assert failures(tmp_path) == []
