@@ -14,7 +14,7 @@ from synapse.models.prices import context_window, per_million, price
     [
         ("openai", "gpt-4o-mini", (0.15, 0.6)),
         ("anthropic", "claude-sonnet-4-5-20250929", (3, 15)),
-        ("google", "gemini-2.5-pro", (1.25, 10)),
+        ("google", "gemini-1.5-pro", (1.25, 5)),
         ("xai", "grok-2-1212", (2, 10)),
         ("openrouter", "openai/gpt-4o-mini", (0.15, 0.6)),
     ],
@@ -25,7 +25,7 @@ def test_each_provider_has_its_list_prices(provider, model, rates):
 
 
 def test_a_long_call_pays_the_higher_rate():
-    assert price("google", "gemini-2.5-pro", 300_000, 0) == pytest.approx(0.75)
+    assert price("google", "gemini-1.5-pro", 300_000, 0) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(
