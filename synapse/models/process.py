@@ -1,0 +1,210 @@
+"""Child processes and temporary folders that never outlive their call, or Synapse."""
+
+import asyncio
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from synapse.files import MB
+from synapse.models import watchdog
+from synapse.models.base import CallError, Cause
+
+OUTPUT_LIMIT = 32 * MB
+STDERR_KEPT = 64_000
+Changes = Mapping[str, str | None]
+"""Variables to set on top of Synapse's own environment; None removes one."""
+
+_watchdog: "subprocess.Popen[bytes] | None" = None
+_lock = threading.RLock()
+
+
+def _tell_watchdog(line: str) -> None:
+    global _watchdog
+    with _lock:
+        if _watchdog is None:
+            _watchdog = subprocess.Popen(
+                [sys.executable, "-I", "-S", watchdog.__file__, *filter(os.path.isabs, sys.path)],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            atexit.register(_watchdog.communicate)
+        assert _watchdog.stdin
+        with suppress(OSError, ValueError):  # A watchdog that is gone is no reason to fail a call.
+            _watchdog.stdin.write(f"{line}\n".encode())
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A new, private, empty folder. It is removed afterwards, even if Synapse is killed."""
+    folder = tempfile.TemporaryDirectory(prefix="synapse-", ignore_cleanup_errors=True)
+    item = f":{os.fsencode(folder.name).hex()}"
+    try:
+        _tell_watchdog(f"+{item}")
+        yield Path(folder.name).resolve()
+    finally:
+        folder.cleanup()
+        _tell_watchdog(f"-{item}")
+
+
+def _search_path() -> str:
+    """PATH without its relative entries, which would find programs in the project or the snapshot."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def find(program: str) -> str | None:
+    """The absolute path of a program that is on PATH, or is named by its own path."""
+    program = os.path.expanduser(program)  # noqa: PTH111  (Path would drop a leading ./)
+    found = shutil.which(program, path=_search_path())
+    if found and (Path(found).is_absolute() or Path(program).name != program):
+        return str(Path(found).absolute())
+    return None
+
+
+class Child(asyncio.SubprocessProtocol):
+    """A running program: the start of its stdout, and the end of its stderr."""
+
+    def __init__(self, limit: int) -> None:
+        self.out, self.err = bytearray(), bytearray()
+        self.code: int | None = None
+        self._limit = limit
+        self._changed, self._stop, self._drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._life: asyncio.Task[None]
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd == 2:
+            self.err += data
+            del self.err[:-STDERR_KEPT]
+        elif len(self.out) <= self._limit:
+            self.out += data
+        self._changed.set()
+
+    def process_exited(self) -> None:
+        self._stop.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._drained.set()
+
+    async def wait(self, until: Callable[[], object] = lambda: False) -> None:
+        """Return when the program has ended, or when `until`, which is asked after each piece of output, holds."""
+        while len(self.out) <= self._limit:
+            if self._life.done():
+                return self._life.result()
+            if until():
+                return None
+            self._changed.clear()
+            await self._changed.wait()
+        detail = f"the output is over the limit of {self._limit / MB:g} MB"
+        raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
+
+    async def _live(self, command: Sequence[str], cwd: Path, env: dict[str, str], stdin: str) -> None:
+        try:
+            transport, _ = await asyncio.get_running_loop().subprocess_exec(
+                lambda: self, *command, cwd=cwd, env=env, start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            detail = f"cannot start {command[0]}: {getattr(error, 'strerror', None) or error}"
+            raise CallError(Cause.FAILED, detail, "Check that it runs in a terminal.") from None
+        pid, pipe = transport.get_pid(), transport.get_pipe_transport(0)
+        assert isinstance(pipe, asyncio.WriteTransport)
+        try:
+            _tell_watchdog(f"+{pid}")
+            pipe.write(stdin.encode(errors="replace"))
+            pipe.write_eof()
+            await self._stop.wait()
+        finally:
+            try:
+                await _end(watchdog.Tree(pid))
+                if pipe.get_write_buffer_size():
+                    pipe.abort()
+                with suppress(TimeoutError):  # A daemon that it started may hold the pipes open for ever.
+                    await asyncio.wait_for(self._drained.wait(), 1)
+            finally:
+                self.code = transport.get_returncode()
+                transport.close()
+                _tell_watchdog(f"-{pid}")
+
+
+async def _end(tree: watchdog.Tree) -> None:
+    deadline = time.monotonic() + watchdog.GRACE
+    try:
+        tree.end(force=False)
+        while tree.seen and tree.running() and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+    finally:
+        if tree.seen:
+            tree.end(force=True)
+
+
+@asynccontextmanager
+async def started(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    seat: str,
+    stage: str | None = None,
+    stdin: str = "",
+    env: Changes | None = None,
+    limit: int = OUTPUT_LIMIT,
+) -> AsyncIterator[Child]:
+    """Run a program, with no shell, for the length of the block. Then end it, and all that it started."""
+    program = find(command[0])
+    if program is None:
+        raise CallError(Cause.NOT_INSTALLED, f"{command[0]} is not on PATH", "Install it, or use another model.")
+    ours = {"PATH": _search_path(), "PWD": str(cwd), "SYNAPSE_SEAT": seat, "SYNAPSE_STAGE": stage}
+    variables = {name: value for name, value in {**os.environ, **ours, **(env or {})}.items() if value is not None}
+    child = Child(limit)
+    # A task of its own, so that no cancellation of the caller can interrupt the start or the end.
+    child._life = asyncio.create_task(child._live([program, *command[1:]], cwd, variables, stdin))
+    child._life.add_done_callback(lambda _: child._changed.set())
+    try:
+        yield child
+    finally:
+        child._stop.set()
+        await asyncio.shield(child._life)
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    out: str
+    err: str
+    """Only the end of it."""
+
+
+async def run(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    seat: str,
+    stage: str | None = None,
+    stdin: str = "",
+    env: Changes | None = None,
+    limit: int = OUTPUT_LIMIT,
+) -> Finished:
+    """Run a program to its end. More than `limit` bytes on stdout is a CallError."""
+    async with started(command, cwd=cwd, seat=seat, stage=stage, stdin=stdin, env=env, limit=limit) as child:
+        await child.wait()
+    assert child.code is not None
+    return Finished(child.code, child.out.decode("utf-8-sig", "replace"), child.err.decode(errors="replace"))
+
+
+async def version(program: str) -> str | None:
+    """The number in what `program --version` prints."""
+    with scratch() as folder, suppress(CallError, TimeoutError):
+        async with asyncio.timeout(30):
+            done = await run([program, "--version"], cwd=folder, seat="version")
+        return next((word for word in done.out.split() if word[0].isdigit() and word.isprintable()), None)
+    return None
