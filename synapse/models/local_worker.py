@@ -94,7 +94,11 @@ def _download(name: str, notify: Notify) -> Path:
         _check_weights(name, sum(file.file_size for file in files if file.filename.endswith(".safetensors")))
         size = sum(file.file_size for file in files if file.will_download)
         notify(f"downloading {name}: {size / MB:,.0f} MB, needed only once")
-        return Path(fetch(tqdm_class=Progress))
+        folder = Path(fetch(tqdm_class=Progress))
+        for part in folder.parents[1].glob("blobs/*.incomplete"):  # gigabytes, left by a download that was stopped
+            if part.with_name(part.name.partition(".")[0]).exists():
+                part.unlink(missing_ok=True)
+        return folder
     except CallError:
         raise
     except Exception as error:
