@@ -1,0 +1,30 @@
+"""What was last found out about models, in the user's state folder. All of it can be found out again."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import platformdirs
+
+from synapse.files import write_text
+
+T = TypeVar("T")
+
+
+def recall(name: str, kind: type[T]) -> T | None:
+    """What was kept under this name, or None if it is missing or damaged."""
+    try:
+        return msgspec.json.decode(_path(name).read_bytes(), type=kind)
+    except (OSError, ValueError):
+        return None
+
+
+def keep(name: str, value: object) -> None:
+    """A state folder that cannot be written costs only the next look-up."""
+    with suppress(OSError):
+        write_text(_path(name), msgspec.json.encode(value).decode())
+
+
+def _path(name: str) -> Path:
+    return platformdirs.user_state_path("synapse", appauthor=False) / f"{name}.json"
