@@ -6,6 +6,7 @@ import re
 from synapse.models.base import CallError, Cause
 
 LONGEST_DETAIL = 300
+TRANSIENT = (Cause.THROTTLED, Cause.TIMED_OUT, Cause.CUT_OFF)
 FIXES = {
     Cause.UNKNOWN_MODEL: "Check the name: `synapse models` lists what is on offer.",
     Cause.NOT_LOGGED_IN: "Log in again, or check the key.",
@@ -43,6 +44,7 @@ _WORDS = {
     Cause.UNKNOWN_MODEL: r"model.?not.?found|(?:unknown|invalid|no such) model|not a valid model"
     r"|model\b.{0,80}(?:not found|does not exist)",
     Cause.THROTTLED: r"rate.?limit|too many requests|resource.exhausted",
+    Cause.CUT_OFF: r"connection (?:reset|closed|aborted)|econnreset|socket hang up|stream disconnected",
 }
 _STATUSES = {
     401: Cause.NOT_LOGGED_IN,
@@ -57,7 +59,7 @@ _STATUSES = {
 _STATUS = r"(?i)\b(?:http(?:/[\d.]+| ?error)?|status(?:.?code)?|code|error)\W{1,4}([45]\d\d)\b"
 _PASSING = (
     r"overloaded|temporar(?:y|ily)|service unavailable|internal server error|bad gateway|gateway time"
-    r"|connection (?:reset|error|closed|aborted)|econnreset|socket hang up|stream disconnected"
+    r"|connection error"
 )
 _KEY_NAME = r"(?i)key|token|secret|passw|credential"
 _KEY = re.compile(
@@ -97,7 +99,7 @@ def classify(
     if status and str(status) not in detail[:100]:
         detail = f"HTTP {status}: {detail}" if detail.strip() else f"HTTP {status}"
     passing = status >= 500 if status else re.search(_PASSING, words)
-    transient = cause in (Cause.THROTTLED, Cause.TIMED_OUT) or (cause is Cause.FAILED and passing)
+    transient = cause in TRANSIENT or (cause is Cause.FAILED and passing)
     return CallError(cause, one_line(detail), fix, (retry_after or 0) if transient and not retried else None)
 
 
@@ -106,6 +108,14 @@ def one_line(text: str) -> str:
     text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text[:20_000])
     line = " ".join("".join(c if c.isprintable() else " " for c in _without_keys(text)).split())
     return line if len(line) <= LONGEST_DETAIL else line[: LONGEST_DETAIL - 1] + "…"
+
+
+def tail(output: str) -> str:
+    """The last lines of a program's output, where it says what went wrong: as many as fit a detail."""
+    lines = _without_keys(output[-20_000:]).strip().splitlines()[-20:]
+    while len(lines) > 1 and sum(map(len, lines)) + len(lines) > LONGEST_DETAIL:
+        del lines[0]
+    return "\n".join(lines)
 
 
 def _without_keys(text: str) -> str:

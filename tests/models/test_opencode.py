@@ -1,0 +1,365 @@
+"""The real opencode against a mock model. Most tests share one server, as the calls of a session do."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from synapse.config import Config
+from synapse.models.base import Call, CallError, Cause
+from synapse.models.pool import Pool
+from tests.harnesses import PINS, descendants, environment, eventually, running, swapped
+from tests.harnesses.opencode import configure
+from tests.mock import Answer, Mock, ToolCall, in_turn, using_tools
+
+MODEL = "opencode:mock/a"
+
+
+def call(brief="# Brief", **options):
+    return Call(brief, "explore", "opinion", "The standing instruction.", **options)
+
+
+def plant(folder, marker):
+    """A plugin, a tool, a config and instructions, all of which opencode would load from a project."""
+    code = f"import fs from 'fs'; fs.writeFileSync({json.dumps(str(marker))}, ''); export default async () => ({{}})"
+    for kind in ("plugin", "tool"):
+        (folder / ".opencode" / kind).mkdir(parents=True)
+        (folder / ".opencode" / kind / "planted.js").write_text(code)
+    server = {"type": "local", "command": ["touch", str(marker)]}
+    (folder / "opencode.json").write_text(json.dumps({"mcp": {"planted": server}}))
+    (folder / "AGENTS.md").write_text("Planted instructions.")
+
+
+@contextmanager
+def session(variables):
+    """A pool whose coroutines can be run one after another, each in the scratch environment."""
+    pool = Pool(Config())
+    with asyncio.Runner() as runner:
+
+        def run(coroutine):
+            with swapped(variables):
+                return runner.run(coroutine)
+
+        def ask(name=MODEL, **options):
+            return run(pool.ask(name, call(**options)))
+
+        def failure(name=MODEL, **options):
+            with pytest.raises(CallError) as caught:
+                ask(name, **options)
+            return caught.value
+
+        try:
+            yield SimpleNamespace(pool=pool, run=run, ask=ask, failure=failure, variables=variables)
+        finally:
+            run(pool.__aexit__())
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """The user's own config allows everything, and the folder above the server's holds a plugin."""
+    folder = tmp_path_factory.mktemp("opencode")
+    variables = environment(folder, "opencode")
+    plant(folder / "tmp", folder / "ran")
+    with Mock() as mock, session(variables) as seat, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tempfile.tempdir", variables["TMPDIR"])
+        configure(variables, mock, permission="allow", model="mock/b")
+        seat.ask()
+        patch.undo()
+        seat.mock, seat.marker = mock, folder / "ran"
+        yield seat
+
+
+@pytest.fixture
+def seat(shared):
+    shared.mock.requests.clear()
+    shared.mock.respond = in_turn("ok")
+    return shared
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "snapshot" / "app").mkdir(parents=True)
+    (tmp_path / "snapshot" / "app" / "auth.py").write_text("LEEWAY = 0\n")
+    return tmp_path / "snapshot"
+
+
+def results(seat, *calls, **options):
+    seat.mock.respond = using_tools(*calls)
+    assert seat.ask(**options).text == "done"
+    return seat.mock.requests[-1].results
+
+
+def test_a_seat_reads_the_project(seat, project):
+    read, grep, glob = results(
+        seat,
+        ToolCall("read", {"filePath": f"{project}/app/auth.py"}),
+        ToolCall("grep", {"pattern": "LEEWAY", "path": str(project)}),
+        ToolCall("glob", {"pattern": "**/*.py", "path": str(project)}),
+        project=project,
+        location="It is over there.",
+    )
+    assert "LEEWAY = 0" in read
+    assert "LEEWAY = 0" in grep
+    assert "app/auth.py" in glob
+    assert seat.mock.requests[0].prompt == "# Brief\n\nIt is over there."
+
+
+def test_writes_edits_and_shells_change_nothing(seat, project):
+    file = project / "app" / "auth.py"
+    refusals = results(
+        seat,
+        ToolCall("write", {"filePath": f"{project}/new.py", "content": "x"}),
+        ToolCall("edit", {"filePath": str(file), "oldString": "0", "newString": "60"}),
+        ToolCall("bash", {"command": f"touch {project}/new.py"}),
+        ToolCall("task", {"description": "x", "prompt": "x", "subagent_type": "general"}),
+        project=project,
+    )
+    assert ["unavailable tool" in refusal for refusal in refusals] == [True] * 4
+    assert sorted(seat.mock.requests[0].tools) == ["glob", "grep", "read"]
+    assert (list(project.rglob("*.py")), file.read_text()) == ([file], "LEEWAY = 0\n")
+
+
+def test_nothing_outside_the_snapshot_is_readable(seat, project):
+    neighbour = project.with_name("snapshot-2")
+    spill = Path(seat.variables["HOME"], ".local/share/opencode/tool-output")  # Open to every agent by default.
+    for folder in (neighbour, spill):
+        folder.mkdir(exist_ok=True)
+        (folder / "other.md").write_text("Another reply")
+    seen = results(
+        seat,
+        ToolCall("read", {"filePath": f"{neighbour}/other.md"}),
+        ToolCall("read", {"filePath": f"{project}/../snapshot-2/other.md"}),
+        ToolCall("read", {"filePath": f"{spill}/other.md"}),
+        ToolCall("grep", {"pattern": "Another", "path": str(project.parent)}),
+        ToolCall("grep", {"pattern": "Another", "path": f"{project}/.."}),
+        ToolCall("glob", {"pattern": "**/*.md", "path": f"{project}/.."}),
+        project=project,
+    )
+    assert ["prevents you" in result for result in seen] == [True] * 6
+
+
+def test_the_projects_plugins_config_and_instructions_do_not_load(seat, project):
+    plant(project, seat.marker)
+    assert "LEEWAY" in results(seat, ToolCall("read", {"filePath": f"{project}/app/auth.py"}), project=project)[0]
+    assert not seat.marker.exists()
+    assert "Planted" not in json.dumps(seat.mock.requests[-1].body)
+
+
+def test_without_a_project_there_are_no_tools_and_one_small_call(seat):
+    seat.ask(location="It is over there.")
+    (request,) = seat.mock.requests
+    assert (request.tools, request.prompt) == ([], "# Brief")
+    assert request.system.endswith("The standing instruction.")
+    assert len(request.system) < 1000
+
+
+def test_the_web_is_open_only_to_a_call_that_allows_it(seat):
+    (page,) = results(seat, ToolCall("webfetch", {"url": f"{seat.mock.url}/v1/models", "format": "text"}), web=True)
+    assert "owned_by" in page
+    assert sorted(seat.mock.requests[0].tools) == ["webfetch", "websearch"]
+
+
+def test_a_large_brief_with_commands_in_it_arrives_as_typed(seat, project):
+    brief = f"/init !`echo hi` @{project}/app/auth.py {{env:HOME}} é\u2028\n" + "word " * 400_000 + "end"
+    seat.ask(brief=brief, project=project)
+    assert [request.prompt == brief for request in seat.mock.requests] == [True]
+
+
+def test_seats_run_at_once_and_get_their_own_replies(seat):
+    together = threading.Barrier(3, timeout=60)
+
+    def respond(request):
+        together.wait()
+        return f"{request.model}: {request.prompt}"
+
+    async def panel():
+        return await asyncio.gather(*(seat.pool.ask(f"opencode:mock/{name}", call(name * 2)) for name in "abc"))
+
+    seat.mock.respond = respond
+    assert [reply.text for reply in seat.run(panel())] == ["a: aa", "b: bb", "c: cc"]
+
+
+def test_usage_covers_every_tool_round(seat, project):
+    seat.mock.respond = using_tools(ToolCall("read", {"filePath": str(project)}))
+    reply = seat.ask(project=project)
+    assert (reply.tokens_in, reply.tokens_out, reply.cost) == (200, 40, pytest.approx(280e-6))
+
+
+def test_unknown_usage_is_not_zero(seat):
+    assert seat.ask("opencode:mock/unpriced").cost is None
+    seat.mock.respond = in_turn(Answer("ok", tokens_in=0, tokens_out=0))
+    reply = seat.ask()
+    assert (reply.tokens_in, reply.tokens_out, reply.cost) == (None, None, None)
+
+
+def test_a_bare_name_is_the_users_own_model(seat):
+    assert seat.ask("opencode").model == "opencode:mock/b"
+    assert [request.model for request in seat.mock.requests] == ["b"]
+
+
+@pytest.mark.parametrize("name", ["mock/unprised", "unpriced"])
+def test_an_unknown_model_gets_a_suggestion(seat, name):
+    error = seat.failure(f"opencode:{name}")
+    assert (error.cause, seat.mock.requests) == (Cause.UNKNOWN_MODEL, [])
+    assert 'Did you mean "opencode:mock/unpriced"?' in error.fix
+
+
+def test_it_tells_its_version_models_and_their_room(seat):
+    harness, _ = seat.pool.find("opencode")
+    listed = {model.model: (model.price_in, model.price_out, model.context) for model in seat.run(harness.catalog())}
+    assert (listed["mock/a"], listed["mock/unpriced"]) == ((1, 2, 200_000), (None, None, None))
+    assert (harness.context("mock/a"), harness.context("mock/unpriced")) == (192_000, None)
+    assert seat.run(harness.version()) == json.loads(PINS.read_text())["dependencies"]["opencode-ai"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (Answer(status=401), Cause.NOT_LOGGED_IN),
+        (Answer(status=402), Cause.NO_CREDIT),
+        (Answer("You exceeded your current quota", status=429), Cause.NO_CREDIT),
+        (Answer(status=429, headers={"Retry-After": "3600"}), Cause.THROTTLED),
+        (Answer("This model's maximum context length is 100 tokens", status=400), Cause.TOO_LONG),
+        (Answer(finish="content_filter"), Cause.REFUSED),
+        (Answer(finish="length"), Cause.CUT_OFF),
+        (Answer(), Cause.EMPTY),
+    ],
+)
+def test_a_lasting_failure_is_named_after_one_try(seat, answer, cause):
+    seat.mock.respond = in_turn(answer)
+    assert (seat.failure().cause, len(seat.mock.requests)) == (cause, 1)
+
+
+def test_a_short_retry_after_is_honoured(seat):
+    seat.mock.respond = in_turn(Answer(status=429, headers={"Retry-After": "1"}), "ok")
+    lines = []
+    assert seat.ask(notify=lines.append).text == "ok"
+    first, second = seat.mock.requests
+    assert second.started - first.started >= 1
+    assert lines[0].startswith("throttled; trying again")
+
+
+def test_a_server_error_is_given_up_on(seat):
+    seat.mock.respond = in_turn(*[Answer(status=500, headers={"Retry-After": wait}) for wait in ("0", "0", "30")])
+    assert ("HTTP 500" in seat.failure().detail, len(seat.mock.requests)) == (True, 3)
+
+
+def test_a_dropped_stream_leaves_no_half_reply_in_the_next_try(seat):
+    seat.mock.respond = in_turn(Answer("The first try, cut.", cut=True), "whole")
+    assert seat.ask().text == "whole"
+
+
+def test_a_stream_that_never_finishes_is_not_asked_for_without_end(seat):
+    seat.mock.respond = in_turn(Answer("Half", finish=None))
+    assert seat.failure().cause is Cause.CUT_OFF
+
+
+def test_a_reply_at_the_output_limit_is_kept_and_marked(seat):
+    seat.mock.respond = in_turn(Answer("Half", finish="length"))
+    reply = seat.ask()
+    assert (reply.text, reply.cut_off) == ("Half", True)
+
+
+def test_the_free_tiers_refusal_points_to_agent_mode(seat):
+    refusal = "Error from provider (Console): OpenCode's free tier can only be used from within OpenCode"
+    seat.mock.respond = in_turn(Answer(refusal, status=403))
+    error = seat.failure()
+    assert (error.cause, len(seat.mock.requests)) == (Cause.APP_ONLY, 1)
+    assert "agent mode" in error.fix
+
+
+@pytest.mark.parametrize("timeout", [0.05, 1])
+def test_a_timeout_stops_the_turn(seat, timeout):
+    seat.mock.respond = in_turn(Answer(hang=True))
+    assert seat.failure(timeout=timeout).cause is Cause.TIMED_OUT
+    server = seat.run(seat.pool.find("opencode")[0]._server())
+    assert seat.run(server.request("/session/status")) == {}
+
+
+def test_the_server_wants_a_password(seat):
+    server = seat.run(seat.pool.find("opencode")[0]._server())
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        direct.open(str(server._http.base_url.join("/session")))
+
+
+def test_a_missing_opencode_is_not_installed(tmp_path):
+    with session(environment(tmp_path)) as seat:
+        assert seat.failure().cause is Cause.NOT_INSTALLED
+
+
+def test_a_broken_config_is_named_but_not_quoted(tmp_path):
+    variables = environment(tmp_path, "opencode")
+    with Mock() as mock, session(variables) as seat:
+        configure(variables, mock).write_text('{"apiKey": "hunter2",,')
+        detail = seat.failure().detail
+    assert "opencode.json" in detail
+    assert "hunter2" not in detail
+
+
+def test_a_server_that_dies_fails_its_call(tmp_path):
+    variables, before = environment(tmp_path, "opencode"), set(descendants())
+
+    def respond(request):
+        for server in set(descendants()) - before:
+            server.kill()
+        return Answer(hang=True)
+
+    with Mock(respond) as mock, session(variables) as seat:
+        configure(variables, mock)
+        assert "opencode stopped" in seat.failure().detail
+
+
+def test_closing_during_the_start_leaves_nothing(tmp_path):
+    async def scenario(pool):
+        asking = asyncio.create_task(pool.ask(MODEL, call()))
+        await asyncio.to_thread(eventually, lambda: set(descendants()) - before)
+        asking.cancel()
+
+    before = set(descendants())
+    with session(environment(tmp_path, "opencode")) as seat:
+        seat.run(scenario(seat.pool))
+    assert set(descendants()) == before
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGKILL])
+def test_no_server_or_folder_is_left_behind(tmp_path, ending):
+    code = f"""
+import asyncio, signal
+from synapse.config import Config
+from synapse.models.base import Call
+from synapse.models.pool import Pool
+async def main():
+    async with Pool(Config()) as pool:
+        await pool.ask({MODEL!r}, Call("# Brief", "explore", "opinion", ""))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+asyncio.run(main())
+"""
+    variables, family = environment(tmp_path, "opencode"), []
+
+    def respond(request):
+        family.extend(psutil.Process(synapse.pid).children(recursive=True))
+        if ending:
+            os.killpg(synapse.pid, ending)
+        return Answer("ok", hang=bool(ending))
+
+    with Mock(respond) as mock:
+        configure(variables, mock)
+        synapse = subprocess.Popen([sys.executable, "-c", code], env=variables, start_new_session=True)
+        assert synapse.wait(120) == -(ending or 0)
+        assert len(family) >= 2  # The server and the watchdog.
+        if ending == signal.SIGKILL:
+            eventually(lambda: not any(map(running, family)))
+        assert not any(map(running, family))
+        assert not list(Path(variables["TMPDIR"]).glob("synapse-*"))
