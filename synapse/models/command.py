@@ -19,9 +19,6 @@ class Command(Harness):
         if not model and self._command("") != self.entry.command:
             detail = f'the command of "{self.name}" has {{model}} in it, and no model was named'
             return CallError(Cause.UNKNOWN_MODEL, detail, f"Write {self.name}:MODEL.")
-        if model.startswith("-"):  # A stranger's problem file can name a model.
-            detail = f'"{one_line(model)}" would reach the command as an option'
-            return CallError(Cause.UNKNOWN_MODEL, detail, "Name a model that does not start with a dash.")
         if not process.find(program := self._command(model)[0]):
             fix = f'Install it, or correct the command of "{self.name}" in your config.'
             return CallError(Cause.NOT_INSTALLED, f"cannot find the program {one_line(program)}", fix)

@@ -197,8 +197,8 @@ async def _usual_model(server: Server) -> str:
 
 def _describe(provider: str, name: str, model: Any) -> _Model:
     cost, limit = model["cost"], model["limit"]
-    prices = (cost["input"], cost["output"]) if cost["input"] or cost["output"] else (None, None)
-    listed = Listed(f"{provider}/{name}", provider, *prices, limit["context"] or None)
+    price_in, price_out = (cost["input"], cost["output"]) if cost["input"] or cost["output"] else (None, None)
+    listed = Listed(f"{provider}/{name}", provider, price_in, price_out, limit["context"] or None)
     reply = min(limit["output"], limit["context"] // 4)
     return _Model(listed, limit.get("input") or limit["context"] - reply or None)
 

@@ -103,6 +103,8 @@ async def serving() -> AsyncIterator[Server]:
     """A server in an empty folder, with the user's own providers and logins."""
     password = secrets.token_hex()
     env = {**_VARIABLES, "OPENCODE_CONFIG_CONTENT": _config(), "OPENCODE_SERVER_PASSWORD": password}
+    # Not a cap: opencode's runtime collects garbage as it would on a small machine, which saves a tenth of its memory.
+    env["BUN_JSC_forceRAMSize"] = os.environ.get("BUN_JSC_forceRAMSize", str(2**30))  # noqa: SIM112
     async with AsyncExitStack() as stack:
         folder = stack.enter_context(process.scratch())
         # opencode runs the plugins of every folder above its own, up to the top of a repository.

@@ -34,11 +34,9 @@ def test_the_model_is_plain_text():
     assert ask(echo, "mine:a:b $(id) {0}").text == "['--model=a:b $(id) {0}', '{other}']\n"
 
 
-@pytest.mark.parametrize(("name", "fix"), [("mine", "mine:MODEL"), ("mine:--yes", "dash")])
-def test_a_missing_model_or_an_option_in_its_place_is_refused(name, fix):
-    error = failure(pool("print(1)", "{model}"), name)
-    assert error.cause is Cause.UNKNOWN_MODEL
-    assert fix in error.fix
+def test_a_missing_model_is_refused():
+    error = failure(pool("print(1)", "{model}"))
+    assert (error.cause, error.fix) == (Cause.UNKNOWN_MODEL, "Write mine:MODEL.")
 
 
 def test_a_missing_program_is_known_before_any_call():
