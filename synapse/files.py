@@ -58,3 +58,8 @@ def inside(path: Path, folder: Path) -> bool:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:20]
+
+
+def shown(path: Path) -> Path:
+    """The path as short as it can be written from the current directory without going up."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.panel import Panel
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -18,3 +20,11 @@ def no_user_settings(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith("SYNAPSE_") or name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def panel(tmp_path, monkeypatch, no_user_settings):
+    panel = Panel(tmp_path)
+    monkeypatch.setenv("SYNAPSE_CONFIG", str(panel.config))
+    monkeypatch.chdir(panel.project)
+    return panel

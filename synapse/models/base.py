@@ -120,6 +120,10 @@ class Harness(ABC):
     async def ask(self, model: str, call: Call) -> Reply:
         """One attempt. The pool sets the deadline by cancelling it; then it must leave nothing running."""
 
+    async def check(self) -> str | None:
+        """Test the login or key without calling a model: what was found, a CallError, or None if it cannot be told."""
+        return None
+
     async def version(self) -> str | None:
         return None
 

@@ -32,10 +32,24 @@ class Pool:
 
     def find(self, name: str) -> tuple[Harness, str]:
         """The harness that a name such as `claude:opus` runs, and the model to ask it for."""
-        kind, _, model = name.partition(":")
+        kind, _, model = self.spelling(name).partition(":")
         if kind not in self._harnesses:
             self._harnesses[kind] = self._make(kind)
         return self._harnesses[kind], model
+
+    def spelling(self, name: str) -> str:
+        """A name as typed, in the form that `find` takes. An unknown one is refused."""
+        kind, _, model = (part.strip() for part in name.partition(":"))
+        known = ["auto", *BUILT_IN, *self.config.harnesses]
+        if kind not in known:
+            kind = next((one for one in known if one.lower() == kind.lower()), kind)
+        if kind not in known or (kind == "auto" and model):
+            raise BadInput(
+                f'unknown model "{name}". {suggest(kind, known)} Or define it under "harnesses" in your config.'
+            )
+        if not model.isprintable() or model.startswith("-"):
+            raise BadInput(f"{model!r} is not a model's name: it could be taken for an option. Check the spelling.")
+        return f"{kind}:{model}" if model else kind
 
     def _make(self, kind: str) -> Harness:
         entry = self.config.harnesses.get(kind)
@@ -48,8 +62,7 @@ class Pool:
 
             return Api(kind, self.config)
         if kind not in BUILT_IN:
-            known = suggest(kind, ["auto", *BUILT_IN, *self.config.harnesses])
-            raise BadInput(f'unknown model "{kind}". {known} Or define it under "harnesses" in your config.')
+            raise BadInput(f'unknown model "{kind}". Define it under "harnesses" in your config, or pass --config.')
         harness: Harness = getattr(importlib.import_module(f"synapse.models.{kind}"), kind.title())()
         return harness
 

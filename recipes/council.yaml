@@ -1,0 +1,7 @@
+description: For a hard decision. Blind opinions, a challenged round, a synthesis and a critic.
+roles: [panellist]
+min_seats: 3
+rounds: 1
+challenger: true
+verdict: synthesis
+critic: true

@@ -1,0 +1,10 @@
+description: Suppose that a plan has failed. Each seat tells how, and the causes are compared.
+roles: [mourner]
+lone_model_seats: 3
+verdict: synthesis
+task: tasks/premortem
+report:
+  answer: What to guard against
+  agreements: Causes in several stories
+  findings: Causes in one story alone
+  reasoning: How it failed

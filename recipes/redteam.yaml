@@ -1,0 +1,9 @@
+description: Attack a plan from three sides, test the attacks in a round, and rank them.
+roles: [attacker, insider, sceptic]
+rounds: 1
+verdict: synthesis
+task: tasks/redteam
+report:
+  answer: The attacks, worst first
+  agreements: Attacks that several seats stand behind
+  findings: Attacks from one seat alone

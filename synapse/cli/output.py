@@ -1,0 +1,32 @@
+"""Results to stdout, everything else to stderr. Neither ever carries a model's control codes."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import typer
+
+from synapse.consensus.markdown import one_line, printable
+
+
+def say(text: str) -> None:
+    """A closed stderr must not stop a session that is being paid for."""
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr, flush=True)
+
+
+def put(text: str) -> None:
+    typer.echo(printable(text).removesuffix("\n"))
+
+
+def put_json(value: object) -> None:
+    import msgspec
+
+    typer.echo(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Aligned columns; the last one runs on."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

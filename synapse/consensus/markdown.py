@@ -1,0 +1,115 @@
+"""Reading models' Markdown as blocks, and putting their text into ours so that it stays text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LIVE = re.compile(r"(?<=!)\[|(?<=\])\(|\[(?=[ xX]\])|`|~(?=~~)|\\(?=[\[(`~<\\]|$)")
+_TAG = re.compile(r"<(?=[A-Za-z/!?])")
+_CODE_SPAN = re.compile(r"(?<![^\s(\[\"“'*_/])`[^`]{1,500}`(?!`)")
+_CONTAINERS = r"(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
+
+
+@dataclass(frozen=True)
+class Block:
+    """A top-level block, or an item of a top-level list, as a range of lines."""
+
+    kind: str
+    start: int
+    end: int
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Models indent freely and draw rules under any line, so neither may change what a line is.
+    return MarkdownIt("commonmark").disable(["code", "lheading", "html_block", "reference", "inline"])
+
+
+def _tokens(text: str) -> Iterator[tuple["Token", int, int]]:
+    return ((token, token.map[0], token.map[1]) for token in _parser().parse(text) if token.map)
+
+
+def blocks(text: str) -> list[Block]:
+    return [
+        Block(token.type.removesuffix("_open"), start, end)
+        for token, start, end in _tokens(text)
+        if (token.level, token.type) == (1, "list_item_open") or (token.level == 0 and "list" not in token.type)
+    ]
+
+
+def fences(text: str) -> list[tuple[int, int, str]]:
+    """Each fenced code block: its range of lines, and its content."""
+    if "```" not in text and "~~~" not in text:
+        return []
+    return [(start, end, token.content) for token, start, end in _tokens(text) if token.type == "fence"]
+
+
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are not code."""
+    code = {number for start, end, _ in fences(text) for number in range(start, end)}
+    return ((number, line) for number, line in enumerate(text.split("\n")) if number not in code)
+
+
+def printable(text: str) -> str:
+    """The text without anything that a terminal would act on."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def clip(text: str, limit: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= limit else text[: limit - 1].rsplit(" ", 1)[0] + "…"
+
+
+def fence(text: str, language: str = "") -> str:
+    """The text, unchanged, in a code fence that it cannot close."""
+    mark = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{mark}{language}\n{text.removesuffix(chr(10))}\n{mark}"
+
+
+def _inert(line: str) -> str:
+    """No image, link, HTML, box or open code span. Emphasis and whole code spans stay."""
+
+    def escape(text: str) -> str:
+        return _TAG.sub("&lt;", _LIVE.sub(r"\\\g<0>", text))
+
+    parts, done = [], 0
+    for span in _CODE_SPAN.finditer(line):
+        # A table cell or a bare link can cut a span open, so a span that could then come alive is escaped too.
+        if re.search(r"!\[|<", span[0]) and ("|" in line or line[span.start() - 1 : span.start()].strip()):
+            continue
+        parts += [escape(line[done : span.start()]), span[0]]
+        done = span.end()
+    return "".join(parts) + escape(line[done:])
+
+
+def inline(text: str) -> str:
+    """Model text for use inside one line."""
+    line = _inert(one_line(text))
+    return re.sub(r"^(\d*)([#>+\[]|(?<=\d)[.)](?= )|[-*](?= |[-*]{2}))", r"\1\\\2", line)
+
+
+def quoted(text: str) -> str:
+    """Model text as a block quote: its lists and code survive, its headings become bold lines."""
+    text = printable(text).strip()
+    lines: list[str | None] = []
+    for line in text.split("\n"):
+        line = re.sub(r"^ {0,3}#{1,6} +(\S.*)", lambda found: f"**{found[1].replace('**', '').strip()}**", line)
+        line = re.sub(rf"^({_CONTAINERS})([#\[]|=+\s*$|-+\s*$)", r"\1\\\2", _inert(line))
+        lines.append("" if re.fullmatch(r"\s*\\[-=]+\s*", line) else line.rstrip())
+    for start, end, code in fences(text):
+        lines[start:end] = [fence(code), *[None] * (end - start - 1)]
+    body = "\n".join(line for line in lines if line is not None)
+    return "\n".join(f"> {line}".rstrip() for line in body.split("\n"))

@@ -1,0 +1,142 @@
+"""The counted result of a session. As JSON, it is what `--json` prints and `result.json` holds."""
+
+from typing import Literal, get_args
+
+import msgspec
+from msgspec import Struct
+
+Verdict = Literal["synthesis", "judge", "majority", "none"]
+VERDICTS: tuple[str, ...] = get_args(Verdict)
+
+
+class Vote(Struct):
+    seat: str
+    vote: Literal["agree", "dispute"]
+    reason: str
+    round: int
+
+
+class Claim(Struct):
+    id: str
+    seat: str
+    text: str
+    position: bool = False
+    round: int = 0
+    """0 for a claim of the blind opinion, else the rebuttal round that added it."""
+    assigned: bool = False
+    """Argued by the challenger on assignment, so it counts for nothing."""
+    votes: list[Vote] = []
+    withdrawn: str | None = None
+    """The seat's reason, once it has withdrawn the claim."""
+    bad_citations: list[str] = []
+
+    def voters(self, vote: str) -> set[str]:
+        return {cast.seat for cast in self.votes if cast.vote == vote}
+
+
+class Agreement(Struct):
+    point: str
+    seats: list[str]
+    claims: list[Claim]
+    after_rebuttal: list[str] = []
+    """The seats that came to it only after reading the others."""
+
+
+class Option(Struct):
+    option: str
+    seats: list[str]
+    claims: list[Claim]
+
+
+class Conflict(Struct):
+    question: str
+    options: list[Option]
+    recommended: str = ""
+    check: str = ""
+    decision: str | None = None
+    picked: int | None = None
+    """The number of the option decided on; None for the person's own answer."""
+
+
+class Seat(Struct):
+    name: str
+    model: str
+    answered: bool = False
+    error: str | None = None
+    letter: str = ""
+    position: str | None = None
+    """Where it ended. A position it gave up is among the withdrawn claims."""
+    choice: str | None = None
+    score: float | None = None
+    learned: str = ""
+
+
+class Passage(Struct):
+    """Something a seat wrote that the report shows whole."""
+
+    seat: str
+    text: str
+    round: int = 0
+
+
+class Layout(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a recipe calls the parts of its report."""
+
+    answer: str = "Answer"
+    agreements: str = "Agreements"
+    findings: str = "Findings"
+    reasoning: str | None = None
+    """If set, each seat's reasoning is shown under this title."""
+
+
+class Usage(Struct):
+    calls: int = 0
+    reused: int = 0
+    seconds: float = 0
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    """Dollars for the calls whose price is known; None if no price is."""
+    unpriced: int = 0
+
+
+class Result(Struct, kw_only=True):
+    format: int = 1
+    session: str = ""
+    title: str = ""
+    recipe: str = ""
+    verdict: Verdict = "synthesis"
+    agreement: int | None = None
+    answer: str = ""
+    seats: list[Seat] = []
+    agreements: list[Agreement] = []
+    conflicts: list[Conflict] = []
+    findings: list[Claim] = []
+    withdrawn: list[Claim] = []
+    choices: dict[str, list[str]] = {}
+    lead: str | None = None
+    error: str | None = None
+    """Why the claims are ungrouped, when no lead succeeded."""
+    warnings: list[str] = []
+    critique: str = ""
+    passages: list[Passage] = []
+    sources: list[str] = []
+    usage: Usage = msgspec.field(default_factory=Usage)
+    layout: Layout = Layout()
+
+    @property
+    def answering(self) -> int:
+        return sum(seat.answered for seat in self.seats)
+
+    @property
+    def open_conflicts(self) -> list[int]:
+        return [number for number, conflict in enumerate(self.conflicts, 1) if conflict.decision is None]
+
+    def claims(self) -> list[Claim]:
+        """Every claim of the session, each once."""
+        options = [option for conflict in self.conflicts for option in conflict.options]
+        groups: list[Agreement | Option] = [*options, *self.agreements]
+        return [claim for group in groups for claim in group.claims] + self.findings + self.withdrawn
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self), indent=2).decode() + "\n"

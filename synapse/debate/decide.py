@@ -1,0 +1,146 @@
+"""From the person's decisions to `plan.md`. Nothing is ever decided for them, and the project is never edited."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from synapse.consensus.markdown import inline, quoted
+from synapse.consensus.report import cite
+from synapse.consensus.result import Claim, Result
+from synapse.consensus.ticks import read_questions, tick
+from synapse.debate.library import Library
+from synapse.debate.options import Options
+from synapse.debate.outcome import REPORT, load_result, report_of
+from synapse.debate.places import boundary
+from synapse.debate.problem import read_problem
+from synapse.debate.session import Session
+from synapse.debate.templates import Templates
+from synapse.errors import BadInput, SynapseError
+from synapse.files import digest, inside, read_text, write_text
+
+PLAN = "plan.md"
+_STAMP = re.compile(r"\n<!-- synapse (\w+) -->\n?")
+
+
+@dataclass(frozen=True)
+class Decided:
+    result: Result
+    plan: Path | None
+    """None while a conflict is open."""
+    kept: Path | None = None
+    """Where an earlier plan went, because someone had edited it."""
+
+
+def decide(session: Session, picks: Mapping[int, int | str] | None = None, options: Options | None = None) -> Decided:
+    """Tick the picks (a conflict's number to an option's, or to one's own answer); once all are made, write the plan."""
+    options = options or Options()
+    with session.locked(patience=5):
+        report = ticked = report_of(session)
+        for number, pick in (picks or {}).items():
+            ticked = tick(ticked, number, pick)
+        if ticked != report:
+            session.write(REPORT, ticked)
+        result = load_result(session, strict=True)
+        if result.error:
+            command = f"synapse {'check' if session.by_agent else 'resume'} {session.handle}"
+            raise SynapseError(f"{result.error} There is nothing to decide yet. Run: {command}")
+        if lost := set(result.open_conflicts) - {question.number for question in read_questions(ticked)}:
+            raise BadInput(f'{REPORT} has no heading "### Conflict {min(lost)}:". Put it back, or run: synapse check')
+        if result.open_conflicts:
+            return Decided(result, None)
+        project = _project(session, options)
+        base = None if session.by_agent or not project else session.record.settings.wishes.base
+        kept = _write_plan(session, _plan(session, result, Library(project, session.home(options), base)))
+        if project:
+            _remember(project, session, result)
+        return Decided(result, session.path(PLAN), kept)
+
+
+def read_plan(session: Session) -> str | None:
+    return _STAMP.sub("", session.read(PLAN)) if session.has(PLAN) else None
+
+
+def _project(session: Session, options: Options) -> Path | None:
+    if session.by_agent:
+        home = session.home(options)
+        named = read_problem(session.path("problem.md"), session.folder).front.dir
+        folder = (session.folder / named).resolve() if named else home
+        return folder if inside(folder, boundary(home, home)) else None
+    try:
+        return session.access(options).project
+    except BadInput:  # a project that it may not reach is not needed for a plan
+        return None
+
+
+def _plan(session: Session, result: Result, library: Library) -> str:
+    def cited(claims: list[Claim]) -> str:
+        return "\n".join(cite(claim, whole=True) for claim in claims)
+
+    decided, rejected = [], []
+    for conflict in result.conflicts:
+        question = inline(conflict.question)
+        backing = conflict.options[conflict.picked - 1].claims if conflict.picked else []
+        decided.append({"question": question, "decision": inline(conflict.decision or ""), "claims": cited(backing)})
+        others = [option for number, option in enumerate(conflict.options, 1) if number != conflict.picked]
+        rejected += [{"question": question, "option": inline(option.option)} for option in others]
+    agreed = [
+        {
+            "point": inline(one.point.replace("**", "")),
+            "seats": f"{len(one.seats)} of {result.answering} seats",
+            "claims": cited(one.claims),
+        }
+        for one in result.agreements
+    ]
+    variables = {
+        "title": inline(result.title),
+        "problem": session.problem,
+        "decided": decided,
+        "rejected": rejected,
+        "agreed": agreed,
+        "answer": quoted(result.answer) if result.answer else "",
+        "findings": cited(result.findings),
+    }
+    return Templates(library).render("plan", variables) + "\n"
+
+
+def _write_plan(session: Session, plan: str) -> Path | None:
+    """The stamp on its last line tells whether a plan is still current, and whether anyone has edited it."""
+    kept = None
+    if session.has(PLAN):
+        old = session.read(PLAN)
+        stamp = stamps[-1] if (stamps := _STAMP.findall(old)) else None
+        if stamp == digest(plan):
+            return None
+        if stamp != digest(_STAMP.sub("", old)):
+            kept = session.path(session.set_aside(PLAN, "edited"))
+    session.write(PLAN, f"{plan}\n<!-- synapse {digest(plan)} -->\n")
+    return kept
+
+
+def _remember(project: Path, session: Session, result: Result) -> None:
+    """Keep one entry for each decision in the project's `decisions.md`, if it has one."""
+    path = project / ".synapse" / "decisions.md"
+    if not path.is_file() or path.resolve() != path:
+        return
+    import filelock
+
+    with filelock.FileLock(Path(tempfile.gettempdir(), f"synapse-{digest(str(path))}.lock")):
+        before = read_text(path)
+        lines = before.rstrip("\n").split("\n")
+        asked: list[str] = []
+        for conflict in result.conflicts:
+            asked.append(conflict.question)
+            key = f"<!-- {digest(session.problem, conflict.question, str(asked.count(conflict.question)))[:8]}"
+            mark = f"{key} {digest(conflict.decision or '')[:4]} -->"
+            decision = f"{inline(conflict.question)} **{inline(conflict.decision or '')}**"
+            entry = f"- {date.today()}, {inline(result.title)}: {decision} {mark}"
+            at = next((index for index, line in enumerate(lines) if key in line), None)
+            if at is None:
+                lines += [entry] if lines[-1].startswith("- ") else ["", entry]
+            elif mark not in lines[at]:
+                lines[at] = entry
+        if lines != before.rstrip("\n").split("\n"):
+            write_text(path, "\n".join(lines) + "\n")

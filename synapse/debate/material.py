@@ -1,0 +1,75 @@
+"""Gathers what goes into the briefs beside the problem, and lets no secret through."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from synapse.debate import git
+from synapse.debate.document import Document
+from synapse.debate.library import Library
+from synapse.debate.options import Options
+from synapse.debate.places import boundary
+from synapse.debate.problem import PROBLEM_LIMIT, Problem
+from synapse.debate.records import Material
+from synapse.debate.secrets import find_secret
+from synapse.errors import BadInput
+from synapse.files import MB
+from synapse.schema import listed
+
+
+def gather(
+    problem: Problem, options: Options, library: Library, project: Path | None, kept: Material | None
+) -> tuple[Material, list[str]]:
+    """The material, and a warning for whatever was skipped. `kept` is what an earlier session hands on."""
+    documents, warnings = list(kept.attachments) if kept else [], []
+    if options.base and kept is None:
+        diff, untracked = git.changes(project or options.here, options.base)
+        if not diff:
+            raise BadInput(
+                f"nothing that git tracks has changed since {options.base[:12]}. Check --base, or `git add` new files."
+            )
+        documents.append(Document("changes.diff", diff))
+        if untracked:
+            names = ", ".join(untracked[:10]) + " and more" * (len(untracked) > 10)
+            warnings.append(f"Not in the diff, because git does not track them: {names}.")
+    if options.piped and options.piped.strip():
+        documents.append(Document("piped input", options.piped))
+    room = PROBLEM_LIMIT - sum(
+        len(text.encode(errors="replace")) for text in (problem.text, *(d.text for d in documents))
+    )
+    if room < 0:
+        raise BadInput(f"the problem and its attachments are over the limit of {PROBLEM_LIMIT / MB:g} MB. Attach less.")
+    if patterns := options.files or listed(problem.front.files):
+        from synapse.debate.attachments import attach
+
+        start = options.here if options.files else problem.folder
+        confine = None if options.files and not options.confined else boundary(start, options.here)
+        attached, skipped = attach(patterns, start, project or options.here, confine, room)
+        documents += attached
+        warnings += [f"Not attached: {name} ({reason})." for name, reason in skipped.items()]
+    criteria, decisions = (_note(library, name) if project else "" for name in ("criteria.md", "decisions.md"))
+    unique = list({document.name: document for document in documents}.values())
+    if not options.allow_secrets:
+        padded = Document(problem.name, "\n" * (problem.first_line - 1) + problem.text)
+        notes = [Document(".synapse/criteria.md", criteria), Document(".synapse/decisions.md", decisions)]
+        refuse_secrets([padded, *unique, *notes])
+    return Material(unique, criteria.strip(), decisions.strip(), kept.earlier if kept else None), warnings
+
+
+def refuse_secrets(documents: Iterable[Document]) -> None:
+    for document in documents:
+        if document.text and (secret := find_secret(document.text)):
+            raise BadInput(
+                f"{document.name}, line {secret.line}, seems to hold a secret ({secret.kind}). Nothing was sent. "
+                "Remove it, or pass --allow-secrets."
+            )
+
+
+def _note(library: Library, name: str) -> str:
+    """One of the project's notes, without its comments; nothing if only headings are left."""
+    found = library.shelves[0].read(name)
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), found.text) if found else ""
+    if not found or not re.search(r"(?m)^[ \t]*[^#\s]", text):
+        return ""
+    library.used[found.place] = None
+    return text

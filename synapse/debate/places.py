@@ -1,0 +1,24 @@
+"""Which folder is the project, and so where a path from a file that may be a stranger's has to stay."""
+
+from pathlib import Path
+
+from synapse.files import inside
+
+SESSIONS = Path(".synapse", "sessions")
+
+
+def too_wide(folder: Path) -> bool:
+    """A home or root directory, or one above a home."""
+    return inside(Path.home(), folder) or folder == folder.parent
+
+
+def owner(session: Path) -> Path | None:
+    """The folder whose `.synapse/sessions/` holds this session."""
+    return session.parents[2] if session.parent.parts[-2:] == SESSIONS.parts else None
+
+
+def boundary(folder: Path, cwd: Path) -> Path:
+    """The project around a folder: its repository, else the current directory if that holds it, else itself."""
+    repository = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+    candidates = (repository, owner(folder), cwd if inside(folder, cwd) else None)
+    return next((place for place in candidates if place and not too_wide(place)), folder)

@@ -1,0 +1,120 @@
+"""What a session stores about itself: `session.json` and `material.json`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from synapse.debate.document import Document
+from synapse.debate.options import Wishes
+from synapse.debate.recipe import MAX_SEATS, Recipe
+from synapse.debate.seats import Chain, Chair
+
+FORMAT = 1
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Everything that was settled before the first call."""
+
+    wishes: Wishes
+    recipe_name: str
+    recipe_named: bool = False
+    recipe: Recipe
+    """With the flags applied."""
+    seats: Annotated[list[Chair], Meta(min_length=1, max_length=MAX_SEATS)]
+    lead: Chain
+    lead_named: bool = False
+    timeout: Annotated[float, Meta(gt=0)]
+    domain: str = ""
+    persona: str = ""
+
+    @property
+    def short(self) -> bool:
+        return bool(self.wishes.short) or self.recipe.verdict == "majority"
+
+    @property
+    def has_lead(self) -> bool:
+        return self.recipe.verdict in ("synthesis", "judge") and len(self.seats) > 1
+
+    @property
+    def rounds(self) -> int:
+        return self.recipe.rounds if len(self.seats) > 1 else 0
+
+    @property
+    def has_critic(self) -> bool:
+        return self.recipe.critic and self.recipe.verdict != "none" and len(self.seats) > 1
+
+
+class Earlier(Struct, frozen=True):
+    """What a follow-up knows of the session before it."""
+
+    problem: str
+    answer: str
+    decisions: list[str]
+
+
+class Material(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The session's own copy of what goes into its briefs beside the problem."""
+
+    attachments: list[Document] = []
+    criteria: str = ""
+    decisions: str = ""
+    earlier: Earlier | None = None
+
+
+@dataclass(frozen=True)
+class Access:
+    """What the user has let a session reach."""
+
+    project: Path | None = None
+    web: bool = False
+    allow_secrets: bool = False
+    config: Path | None = None
+
+
+class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    step: str
+    """Such as `opinions/explore` or `synthesis`."""
+    model: str
+    state: Literal["asked", "answered", "failed"]
+    started: float
+    """Unix time."""
+    answered_by: str | None = None
+    seconds: float | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    error: str | None = None
+    cause: str | None = None
+    cut_off: bool = False
+    reused: bool = False
+    notes: list[str] = []
+    basis: str = ""
+    """A digest of the claims that the brief carried. If they change, the reply's IDs no longer mean the same."""
+    fingerprint: str = ""
+    """A digest of the brief, the model and the snapshot."""
+    root: str | None = None
+    """The snapshot's place, if the reply mentions it."""
+
+    @property
+    def who(self) -> str:
+        return self.answered_by or self.model
+
+
+class Record(Struct, kw_only=True, forbid_unknown_fields=True):
+    format: int = FORMAT
+    created: str
+    title: str
+    state: Literal["unfinished", "waiting", "finished"] = "unfinished"
+    tally: str = ""
+    conflicts: int = 0
+    dir: str | None = None
+    """The project, relative to the session's folder."""
+    snapshot: str | None = None
+    settings: Settings
+    closed: dict[str, list[str]] = {}
+    """For each round that is over, the seats that answered in it."""
+    warnings: list[str] = []
+    sources: list[str] = []
+    calls: list[CallRecord] = []
