@@ -104,7 +104,8 @@ class _Worker:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
-            env={**os.environ, "RUST_BACKTRACE": "0"},
+            # By default its threads spin while they wait, which is several times slower on a busy machine.
+            env={"CANDLE_BARRIER_POOL_SPIN_LIMIT": "0", **os.environ, "RUST_BACKTRACE": "0"},
             limit=REPLY_LIMIT,
             start_new_session=True,  # Ctrl-C is ours to handle
         )
