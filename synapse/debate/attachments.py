@@ -4,11 +4,12 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 from synapse.debate.document import Document
-from synapse.debate.listing import HEAD, KEY_FILE, Listing, is_key_file, list_files, unfit
+from synapse.debate.listing import HEAD, KEY_FILE, Listing, is_key_path, list_files, unfit
 from synapse.errors import BadInput
 from synapse.files import decode, inside
 
@@ -57,7 +58,7 @@ class _Attachments:
 
     def _add_one(self, pattern: str, path: Path) -> None:
         real = _real(path)
-        if is_key_file(path.as_posix()) or is_key_file(real.as_posix()):
+        if is_key_path(_real(path.parent) / path.name) or is_key_path(real):
             reason: str | None = KEY_FILE
         elif not os.access(path, os.F_OK):
             raise BadInput(f"cannot attach {pattern}: there is no such file. Check the path.")
@@ -83,7 +84,7 @@ class _Attachments:
                     self.skipped[root / name] = reason
                 else:
                     matched = True
-        for name, reason in listing.skipped.items():
+        for name, reason in (_ignored(root, listing) | listing.skipped).items():
             if _matches(name.rstrip("/").split("/"), wanted):
                 self.skipped[root / name] = reason
         if not matched:
@@ -94,7 +95,7 @@ class _Attachments:
 
     def _listing(self, folder: Path) -> Listing:
         if folder not in self.listings:
-            self.listings[folder] = list_files(folder)
+            self.listings[folder] = list_files(folder, project=self.confine or self.project)
         return self.listings[folder]
 
     def _read(self, path: Path) -> str | None:
@@ -125,6 +126,18 @@ class _Attachments:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _ignored(root: Path, listing: Listing) -> dict[str, str]:
+    """What lies beside the listed files, yet was not listed."""
+    listed = {name.rstrip("/") for name in (*listing.sizes, *listing.skipped)}
+    above = {name[:at] for name in listed for at, sign in enumerate(name) if sign == "/"}
+    ignored: dict[str, str] = {}
+    for folder in ["", *sorted(f"{name}/" for name in above)]:
+        with suppress(OSError):
+            names = sorted(folder + path.name for path in (root / folder).iterdir() if path.name.isprintable())
+            ignored |= {name: "ignored or empty" for name in names if name not in listed and name not in above}
+    return ignored
 
 
 def _matches(name: Sequence[str], pattern: Sequence[str]) -> bool:

@@ -50,6 +50,11 @@ def is_key_file(path: str) -> bool:
     return not name.endswith(_TEMPLATES) and (bool(_KEY_NAME.fullmatch(name)) or path.endswith(_KEY_PATHS))
 
 
+def is_key_path(path: Path) -> bool:
+    """Whether the path is a key file, a folder of keys, or anything in one."""
+    return is_key_file(path.as_posix()) or any(part.lower() in _KEY_FOLDERS for part in path.parts)
+
+
 def unfit(head: bytes) -> str | None:
     """Why a file that starts with these bytes is left out, if it is."""
     if b"\0" in head or head.startswith(b"%PDF-"):
@@ -57,15 +62,17 @@ def unfit(head: bytes) -> str | None:
     return KEY_FILE if b"PRIVATE KEY" in head and _KEY_CONTENT.search(head) else None
 
 
-def list_files(folder: Path, exclude: Sequence[Path] = ()) -> Listing:
+def list_files(folder: Path, exclude: Sequence[Path] = (), project: Path | None = None) -> Listing:
     """The folder's regular files, in order, judged by name and place. `unfit` judges their contents."""
     root = Path(os.path.realpath(folder))
     if not os.access(root, os.R_OK | os.X_OK) or not root.is_dir():
         raise BadInput(f"{folder} is not a folder that can be read. Check the path.")
+    if root.name.lower() in _KEY_FOLDERS:
+        raise BadInput(f"{folder} is a folder of keys, which no model may read. Name another folder.")
     rules = _Rules(root, exclude)
     listing = Listing()
     links = []
-    for name in unignored(root):
+    for name in unignored(root, project or root):
         if verdict := rules.judge(name):
             listing.skipped.setdefault(*verdict)
             continue

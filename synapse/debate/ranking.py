@@ -3,100 +3,117 @@
 import math
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 
 from synapse.debate.snapshot import Snapshot
 from synapse.files import MB
 
 _FILE_BYTES = MB
-_KNOWN_TOKENS = 300_000
+_KNOWN_TOKENS = 400_000
+_MOST_TERMS = 4000
+_PATH_WEIGHT = 0.4
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+)")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\sA-Z_\d]+|\d+")
 _ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ing|ie[sd]|ers?|e[sd]?|y|(?<!s)s)$")
 _PATH = re.compile(r"[\w./\\@+-]+")
-_GENERATED = re.compile(
-    r"(?:[.-]lock(?:\.json|\.ya?ml|\.hcl|file)?|shrinkwrap\.json|go\.sum|\.min\.\w+|\.map|\.snap|\.svg"
-    r"|_pb2(?:_grpc)?\.pyi?|\.pb\.\w+|[._]generated\.\w+)$|(?:^|/)(?:dist|_?vendor|third_party|(?:__)?generated(?:__)?)/",
-    re.IGNORECASE,
+_GENERATED_ENDINGS = (
+    *(".lock", "-lock.json", ".lock.json", "-lock.yaml", ".lock.hcl", ".lockfile", "shrinkwrap.json", "/go.sum"),
+    *(".min.js", ".min.css", ".map", ".snap", ".svg", "_pb2.py", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h"),
 )
-_GENERATED_HEAD = re.compile(rb"@generated|generated.{0,100}do not edit", re.IGNORECASE)
+_GENERATED_PLACES = re.compile(r"/(?:dist|_?vendor|third_party|generated|__generated__)/|\.generated\.")
+_FILLER = set(
+    b"a an and are as at be but by can do does for from has have how if in is it its me my not of on or our should so "
+    b"that the their then there they this to was we what when where which why will with you".split()
+)
 
 
 def rank(snapshot: Snapshot, query: str) -> list[str]:
     """Every file, most relevant first: those that the query names, then by shared rare words, generated ones last."""
     names = snapshot.files
     matcher = _Matcher(query)
-    in_text, in_path, lengths, generated = [], [], [], []
+    in_text, counts, in_path, sizes, generated = [], [], [], [], []
     for name in names:
         try:
             with open(f"{snapshot.root}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each is slow)
                 data = file.read(_FILE_BYTES)
         except OSError:
             data = b""
-        tokens = _tokens(data)
-        in_text.append(matcher.find(tokens))
-        in_path.append(matcher.find(_tokens(name.encode())))
-        lengths.append(len(tokens))
-        generated.append(bool(_GENERATED.search(name) or _GENERATED_HEAD.search(data, 0, 300)))
-    text_weight, path_weight = _rarity(in_text), _rarity(in_path)
-    usual = sum(lengths) / len(names) + 1 if names else 1
+        found = Counter(matcher.find(data))
+        in_text.append(tuple(found))
+        counts.append(array("I", found.values()))
+        in_path.append(tuple(set(matcher.find(name.encode()))))
+        sizes.append(len(data))
+        generated.append(_is_generated(name, data))
+    holders = Counter(chain.from_iterable({*text, *path} for text, path in zip(in_text, in_path, strict=True)))
+    rarity = {term: math.log((len(names) + 1) / (count + 0.5)) for term, count in holders.items()}
+    usual = sum(sizes) / (len(names) + 1) + 1
     named = _named(names, query)
 
     def order(at: int) -> tuple[bool, bool, float, int]:
-        name = names[at]
-        score = sum(map(text_weight.__getitem__, in_text[at])) / (0.7 + 0.3 * lengths[at] / usual)
-        score += sum(map(path_weight.__getitem__, in_path[at]))
-        return name not in named, generated[at], -score, name.count("/")
+        """BM25, with a softer penalty for length: the file at fault is often one of the longest."""
+        damping = 0.5 + math.sqrt(sizes[at] / usual)
+        score = sum(rarity[term] * n / (n + damping) for term, n in zip(in_text[at], counts[at], strict=True))
+        score += _PATH_WEIGHT * sum(rarity[term] for term in in_path[at])
+        return names[at] not in named, generated[at], -score, names[at].count("/")
 
     return [names[at] for at in sorted(range(len(names)), key=order)]
 
 
-def _tokens(data: bytes) -> set[bytes]:
-    return set(data.translate(_SEPARATORS).split())
+def _is_generated(name: str, data: bytes) -> bool:
+    name, head = f"/{name.lower()}", data[:300].lower()
+    marked = b"generated" in head and (b"@generated" in head or b"do not edit" in head)
+    return marked or name.endswith(_GENERATED_ENDINGS) or bool(_GENERATED_PLACES.search(name))
 
 
-def _terms(token: bytes) -> Iterator[str]:
+def _tokens(data: bytes) -> list[bytes]:
+    return data.translate(_SEPARATORS).split()
+
+
+def _terms(token: bytes) -> list[str]:
     """What a token can match by: an identifier whole and in parts, or pairs of signs where a script has no spaces."""
-    for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", token.decode(errors="replace"))):
-        yield from (unspaced[at : at + 2] for at in range(len(unspaced) - 1))
+    text = token.decode(errors="replace")
+    terms = []
+    for unspaced, word in [("", text)] if text.isascii() else _WORD.findall(unicodedata.normalize("NFKC", text)):
+        if unspaced:
+            terms += [unspaced[at : at + 2] for at in range(len(unspaced) - 1)]
         parts = _PART.findall(word)
+        terms += [_stem(part) for part in parts if len(part) > 1]
         if len(parts) > 1:
-            yield _stem("".join(parts))
-        yield from (_stem(part) for part in parts if len(part) > 1)
+            terms.append(_stem("".join(parts)))
+    return terms
 
 
+@lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
     word = word.casefold()
     return _ENDING.sub("", word) if word.isascii() else word[:5]
 
 
-class _Matcher:
-    """Finds the query's terms, as numbers. Each distinct token is taken apart once, so most work is set algebra."""
+class _Matcher(dict[bytes, tuple[str, ...]]):
+    """Remembers which of the query's terms each token holds, so that a token is taken apart only once."""
 
     def __init__(self, query: str) -> None:
-        terms = sorted({term for token in _tokens(query.encode(errors="replace")) for term in _terms(token)})
-        self.numbers = {term: number for number, term in enumerate(terms)}
-        self.known: set[bytes] = set()
-        self.hits: dict[bytes, tuple[int, ...]] = {}
+        tokens = dict.fromkeys(_tokens(query.encode(errors="replace")))
+        terms = list(dict.fromkeys(t for token in tokens if token.lower() not in _FILLER for t in _terms(token)))
+        # A long query is mostly pasted material, with the question at its start or its end.
+        self.terms = {term: term for term in terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]}
 
-    def find(self, tokens: set[bytes]) -> tuple[int, ...]:
-        if len(self.known) > _KNOWN_TOKENS:
-            self.known, self.hits = set(), {}
-        new = tokens - self.known
-        self.known |= new
-        for token in new:
-            if found := tuple(self.numbers[term] for term in _terms(token) if term in self.numbers):
-                self.hits[token] = found
-        return tuple(set(chain.from_iterable(filter(None, map(self.hits.get, tokens)))))
+    def __missing__(self, token: bytes) -> tuple[str, ...]:
+        if len(self) > _KNOWN_TOKENS:
+            self.clear()
+        found = tuple(filter(None, map(self.terms.get, _terms(token))))
+        if len(token) < 100:
+            self[token] = found
+        return found
 
-
-def _rarity(found: list[tuple[int, ...]]) -> dict[int, float]:
-    counts = Counter(chain.from_iterable(found))
-    return {term: math.log((len(found) + 1) / (count + 0.5)) for term, count in counts.items()}
+    def find(self, data: bytes) -> Iterator[str]:
+        return chain.from_iterable(filter(None, map(self.__getitem__, _tokens(data))))
 
 
 def _named(names: Iterable[str], query: str) -> set[str]:
@@ -108,7 +125,7 @@ def _named(names: Iterable[str], query: str) -> set[str]:
         if (folded := _fold(name)).rpartition("/")[2] in bases:
             for ending in _endings(folded):
                 by_ending.setdefault(ending, []).append(name)
-    named = set()
+    named: set[str] = set()
     for path in written:
         longest = next((ending for ending in _endings(path) if ending in by_ending), "")
         if "." in longest or "/" in longest:

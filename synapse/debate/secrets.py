@@ -42,7 +42,7 @@ _OTHERS = {
     "Stripe webhook secret": r"whsec_[A-Za-z0-9]{32,}",
     "AWS secret key": r"(?i:(?:aws_?)?secret_?access_?key)\W{1,8}(?P<key>[A-Za-z0-9/+]{40})(?![\w/+])",
     "private key": r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?s:(?!-----).){0,200}?(?<![A-Za-z0-9+/])(?P<key>[A-Za-z0-9+/]{60,})",
+    r"(?s:(?!-----).){0,200}?(?<![A-Za-z0-9+/])(?P<key>[A-Za-z0-9+/]{60,}+)(?!\.\.\.)",
 }
 _MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<!\dm)(?<!/bot)[A-Za-z0-9]")
 """A key does not start inside a word, but may after an escape, a colour code or Telegram's /bot."""

@@ -15,6 +15,8 @@ _PREFIX = 6
 _WORTH_A_PART = 3
 """This many of the best files are shortened if they do not fit. Later ones give way to files that do."""
 _MOST_MISSES = 100
+_MARGIN = 1000
+"""Read beyond what fits, so that a key which the cut would split is still seen whole."""
 _GAP = "\n[…]\n"
 
 
@@ -41,7 +43,7 @@ def select(snapshot: Snapshot, ranked: Sequence[str], budget: int, allow_secrets
             break
         try:
             with (snapshot.root / name).open(encoding="utf-8-sig", errors="replace") as file:
-                whole = file.read(max(room, 0) + 1)
+                whole = file.read(max(room, 0) + _MARGIN)
         except OSError:
             continue
         text = whole

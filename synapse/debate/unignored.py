@@ -1,6 +1,7 @@
 """The files of a folder that .gitignore does not hide. Git answers where it is installed."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -28,29 +29,47 @@ def is_dependency(folder: str) -> bool:
     return folder.rpartition("/")[2] in _DEPENDENCIES or any(os.access(f"{folder}/{m}", os.F_OK) for m in _MARKERS)
 
 
-def unignored(root: Path) -> Iterator[str]:
-    """Relative names, with forward slashes, of all but folders. Some may be of deleted files."""
-    names = _ask_git(root)
+def unignored(root: Path, project: Path) -> Iterator[str]:
+    """Relative names, with forward slashes, of all but folders. Some may be of deleted files.
+
+    The rules of the repository around the folder apply, or else the project's, unless they hide all of it.
+    """
+    around = (each for each in (root, *root.parents) if os.access(each / ".git", os.F_OK))
+    top = next(around, project if root.is_relative_to(project) else root)
+    names = _list(root, top)
+    if first := next(names, None):
+        yield first
+        yield from names
+    elif top != root:
+        yield from _list(root, root)
+
+
+def _list(root: Path, top: Path) -> Iterator[str]:
+    names = _ask_git(root, top)
     if names is None:
-        yield from _walk(root.as_posix(), "", _inherited(root))
+        ignores: _Ignores = []
+        for parent in reversed(root.parents):
+            if parent.is_relative_to(top):
+                ignores = _with_own(parent.as_posix(), ignores)
+        yield from _walk(root.as_posix(), "", ignores)
         return
     for name in names:
         # Git lists a submodule or a nested repository as one entry.
-        if os.access(f"{root}/{name}/.git", os.F_OK) and not (root / name).is_symlink() and ".." not in name.split("/"):
-            yield from (f"{name.rstrip('/')}/{inner}" for inner in unignored(root / name))
-        else:
+        if not os.access(f"{root}/{name}/.git", os.F_OK):
             yield name
+        elif (inner := root / name) != root and os.path.realpath(inner) == str(inner):
+            yield from (f"{name.rstrip('/')}/{each}" for each in _list(inner, inner))
 
 
-def _ask_git(root: Path) -> list[str] | None:
+def _ask_git(root: Path, top: Path) -> list[str] | None:
     if not shutil.which("git"):
         return None
-    names = _git(root, *_UNTRACKED, "--cached")
-    if not names or names == ["./"]:
-        # No repository, or one that ignores this folder or is not trusted: an empty one reads the folder's own rules.
+    names = _git(root, f"--work-tree={top}", *_UNTRACKED, "--cached") if os.access(top / ".git", os.F_OK) else None
+    if names is None:
+        # No repository, or one that git does not trust: an empty one reads the .gitignore files just as well.
         with tempfile.TemporaryDirectory(prefix="synapse-git-") as empty:
             _git(Path(empty), "init", "--bare", "--quiet", "--template=")
-            names = _git(root, f"--git-dir={empty}", *_UNTRACKED)
+            names = _git(root, f"--git-dir={empty}", f"--work-tree={top}", *_UNTRACKED)
     return names
 
 
@@ -58,32 +77,14 @@ def _git(folder: Path, *arguments: str) -> list[str] | None:
     """Git's NUL-separated output. The repository may be a stranger's, so nothing that it configures is run."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")}
     environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}"]
-    if arguments[0] != "init":
-        top = folder if arguments[0].startswith("--git-dir") else _top(folder)
-        command.append(f"--work-tree={top}")
+    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}", *arguments]
     try:
         done = subprocess.run(
-            [*command, *arguments], env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
         )
     except subprocess.TimeoutExpired:
         raise BadInput(f"git did not list {folder} within {_GIT_SECONDS} s. Name a smaller folder.") from None
     return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]
-
-
-def _top(folder: Path) -> Path:
-    """The top of the repository around the folder, or else the folder."""
-    return next((each for each in (folder, *folder.parents) if os.access(each / ".git", os.F_OK)), folder)
-
-
-def _inherited(root: Path) -> _Ignores:
-    """The rules of the repository around the folder, unless they hide the folder itself."""
-    ignores: _Ignores = []
-    top = _top(root)
-    for parent in reversed(root.parents):
-        if parent.is_relative_to(top):
-            ignores = _with_own(parent.as_posix(), ignores)
-    return [] if _hidden(f"{root.as_posix()}/", ignores) else ignores
 
 
 def _with_own(folder: str, ignores: _Ignores) -> _Ignores:
@@ -104,7 +105,7 @@ def _is_pattern(line: str) -> bool:
 
     try:
         GitIgnoreSpec.from_lines([line])
-    except ValueError:
+    except (ValueError, re.error):
         return False
     return True
 
