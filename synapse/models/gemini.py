@@ -64,9 +64,11 @@ class Gemini(Subscription):
         finishes = re.findall(r'finish_reasons": \[[^\]]*"(\w+)"\s*\]', logged)
         extra = dig(own, "context", "includeDirectories")
         note = "gemini could also read the folders under context.includeDirectories in its settings"
+        # The transcript mends two faults of the output: gemini can exit before it has written all of a long reply,
+        # and after a retry it prints the abandoned start of the reply too.
         output = _result(done.out)
-        if said and output.get("response", "").endswith(said):
-            output["response"] = said  # After a retry, gemini prints the abandoned start of the reply too.
+        if said and output.get("response", said).endswith(said):
+            output["response"] = said
         return _reply(output, finishes[-1] if finishes else "stop", note if extra and call.project else None)
 
     async def catalog(self) -> list[Listed]:

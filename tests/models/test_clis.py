@@ -178,10 +178,12 @@ def test_the_problem_arrives_as_typed_and_pastes_nothing(cli):
 
 
 @each
-def test_a_long_brief_arrives_whole(cli):
+def test_a_long_brief_and_a_long_reply_arrive_whole(cli):
     problem = "\n".join(f"line {number:06} of the diff: é" for number in range(7500))
-    assert len(problem) > 190_000
-    cli.ask(problem)
+    assert len(problem.encode()) > 200_000
+    answer = " ".join(f"w{number}" for number in range(60_000))
+    cli.mock.respond = in_turn(answer)
+    assert cli.ask(problem).text == answer
     assert HEADING + problem in cli.last.prompt
 
 
@@ -237,6 +239,12 @@ def test_claudes_login_is_not_sent_to_an_address_that_came_with_another_key(tmp_
     variables = environment(tmp_path, ANTHROPIC_BASE_URL="https://gateway.invalid", ANTHROPIC_AUTH_TOKEN=KEY)
     with swapped(variables), pytest.raises(CallError, match=r"would be sent to gateway\.invalid.*settings\.json"):
         asyncio.run(Pool(Config()).find("claude")[0].ask("", Call(HEADING, "explore", "opinion", "")))
+
+
+@only("gemini")
+def test_folders_that_geminis_own_settings_add_are_noted(cli):
+    write_text(cli.home / ".gemini/settings.json", json.dumps({"context": {"includeDirectories": [str(cli.home)]}}))
+    assert "context.includeDirectories" in cli.ask().note
 
 
 @only("codex")
