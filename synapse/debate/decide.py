@@ -35,7 +35,7 @@ class Decided:
 
 
 def decide(session: Session, picks: Mapping[int, int | str] | None = None, options: Options | None = None) -> Decided:
-    """Tick the picks (a conflict's number to an option's, or to one's own answer); once all are made, write the plan."""
+    """Tick the picks: by conflict, an option's number or one's own answer. Once all are made, write the plan."""
     options = options or Options()
     with session.locked(patience=5):
         report = ticked = report_of(session)

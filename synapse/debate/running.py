@@ -28,21 +28,28 @@ CHANGED = "The project changed during the session, so not every call saw the sam
 
 
 async def advance(
-    session: Session, options: Options | None = None, listener: Listener = ignore, reuse: Session | None = None
+    session: Session,
+    options: Options | None = None,
+    listener: Listener = ignore,
+    reuse: Session | None = None,
+    pool: Pool | None = None,
 ) -> Result:
     """Ask for whatever the session still lacks, and return its result. Cancelling it loses no finished reply.
 
     If no lead succeeded, the result has an `error` and the session stays unfinished. Of the options, only `wait`,
-    `timeout`, and the paths and permissions apply: the rest are the session's own.
+    `timeout`, and the paths and permissions apply: the rest are the session's own. Replies to unchanged briefs are
+    taken from `reuse`. Many sessions can share one `pool` of harnesses, which the caller then closes.
     """
     options = options or Options()
     with nullcontext() if session.record.state == "finished" else session.locked():
         if session.record.state != "finished":
-            await _run(session, options, listener, reuse)
+            await _run(session, options, listener, reuse, pool)
     return await asyncio.to_thread(load_result, session)
 
 
-async def _run(session: Session, options: Options, listener: Listener, reuse: Session | None) -> None:
+async def _run(
+    session: Session, options: Options, listener: Listener, reuse: Session | None, shared: Pool | None
+) -> None:
     record, access = session.record, session.access(options)
     settings = record.settings
 
@@ -55,7 +62,8 @@ async def _run(session: Session, options: Options, listener: Listener, reuse: Se
     library = Library(access.project, session.home(options), settings.wishes.base)
     record.state = "unfinished"
     try:
-        async with snapshot_of(access.project, session.folder) as snapshot, Pool(load_config(access.config)) as pool:
+        harnesses = nullcontext(shared) if shared else Pool(load_config(access.config))
+        async with snapshot_of(access.project, session.folder) as snapshot, harnesses as pool:
             if not record.calls:
                 await _warm_up(pool, settings, say)
             if snapshot and record.snapshot not in (None, snapshot.digest) and CHANGED not in record.warnings:
