@@ -91,7 +91,7 @@ class Opencode(Harness):
             "parts": [{"type": "text", "text": brief}],
         }
         answer = await _Turn(server, session, call).take(message)
-        text = "\n\n".join(part["text"] for part in answer["parts"] if part["type"] == "text")
+        text = _text(answer["parts"])
         error = answer["info"].get("error")
         if error and error["name"] != "MessageOutputLengthError":
             raise _failure(error)
@@ -201,6 +201,12 @@ def _describe(provider: str, name: str, model: Any) -> _Model:
     listed = Listed(f"{provider}/{name}", provider, price_in, price_out, limit["context"] or None)
     reply = min(limit["output"], limit["context"] // 4)
     return _Model(listed, limit.get("input") or limit["context"] - reply or None)
+
+
+def _text(parts: Any) -> str:
+    """The words of the last try. Those of a try that broke off stay in the message too."""
+    start = max((index for index, part in enumerate(parts) if part["type"] == "step-start"), default=0)
+    return "\n\n".join(part["text"] for part in parts[start:] if part["type"] == "text")
 
 
 def _failure(error: Any) -> CallError:

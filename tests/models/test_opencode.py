@@ -255,8 +255,18 @@ def test_a_server_error_is_given_up_on(seat):
     assert ("HTTP 500" in seat.failure().detail, len(seat.mock.requests)) == (True, 3)
 
 
-def test_a_dropped_stream_leaves_no_half_reply_in_the_next_try(seat):
-    seat.mock.respond = in_turn(Answer("The first try, cut.", cut=True), "whole")
+FAILING_STREAM = (
+    'data: {"choices": [{"index": 0, "delta": {"content": "The first try"}}]}\n\n'
+    'data: {"error": {"message": "Rate limit reached"}}\n\n'
+)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [Answer("The first try", cut=True), Answer(body=FAILING_STREAM, headers={"Content-Type": "text/event-stream"})],
+)
+def test_a_broken_stream_leaves_no_half_reply_in_the_next_try(seat, broken):
+    seat.mock.respond = in_turn(broken, "whole")
     assert seat.ask().text == "whole"
 
 
