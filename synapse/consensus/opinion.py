@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from synapse.consensus.markdown import Block, blocks, fences, prose_lines
 
@@ -13,7 +14,7 @@ _LABEL = re.compile(
     r"(?: \([^)]{0,40}\))?(?P<bold>[*_]{0,3})(?: *(?:[:：]| [-–—] )(?:[*_]{1,3}(?= |$))?(?P<rest>.*)|[ #]*$)",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r" {0,3}(#{1,6}) ")
+_HEADING = re.compile(r" ?(#{1,6}) ")  # one indented further belongs to a list item
 _NUMBERED = re.compile(r" *(?:#+ \W{0,8}(?:[A-Z]\w+ )?\d+[.):]|\*\*(?:\d+|[A-Za-z])[.)] )")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+|$)")
 _NOTHING = re.compile(r"\W*(?:none|n/a)?\W*", re.IGNORECASE)
@@ -55,6 +56,7 @@ def spoken(reply: str) -> str:
     return re.sub(r"(?m)^( *)[•◦▪] *", r"\1- ", text).strip()
 
 
+@lru_cache(maxsize=40)  # a reply is read once to see if it is usable, and again for its claims
 def parse_opinion(reply: str, short: bool = False) -> Opinion:
     """`short` says that a short answer was asked for, so an "answer" label or JSON field is a position too."""
     text = spoken(reply)

@@ -1,0 +1,150 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from synapse.consensus.ballot import parse_ballot
+from synapse.consensus.opinion import parse_opinion
+
+CLEAN = "## Position\nAdd leeway.\n\n## Claims\n- One (a.py:3).\n- Two.\n\n## Reasoning\nBecause."
+DRIFTED = {
+    "clean": CLEAN,
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "levels": CLEAN.replace("## ", "#### "),
+    "capitals": CLEAN.replace("Position", "POSITION").replace("Claims", "claims:"),
+    "bold headings": re.sub(r"## (\w+)", r"## **\1**", CLEAN),
+    "numbered headings": CLEAN.replace("## P", "## 1. P").replace("## C", "## 2. C").replace("## R", "## 3. R"),
+    "emoji": CLEAN.replace("## ", "## 🎯 "),
+    "underlined": re.sub(r"## (\w+)", r"\1\n--------", CLEAN),
+    "bold labels": "**Position:** Add leeway.\n**Claims:**\n- One (a.py:3).\n- Two.\n**Reasoning:** Because.",
+    "bare labels": "Position: Add leeway.\nClaims:\n1. One (a.py:3).\n2) Two.\nReasoning: Because.",
+    "bullets": CLEAN.replace("- ", "• "),
+    "stars, loose": CLEAN.replace("- ", "\n* "),
+    "preamble": "Sure! Let me look.\n\n" + CLEAN,
+    "title": "# My opinion\n\n" + CLEAN,
+    "fenced": f"```markdown\n{CLEAN}\n```",
+    "fenced after chatter": f"Here it is:\n\n```\n{CLEAN}\n```\n",
+    "thinking": f"<think>\n## Position\nNo.\n</think>\n{CLEAN}",
+    "thinking, opened in the prompt": f"## Position\nNo.\n</think>\n{CLEAN}",
+    "indented": "\n".join(f"    {line}" for line in CLEAN.split("\n")),
+    "rules": CLEAN.replace("\n\n## ", "\n\n---\n\n## "),
+    "intro": CLEAN.replace("Claims\n", "Claims\nHere they are:\n\n"),
+    "json": '{"position": "Add leeway.", "claims": ["One (a.py:3).", "Two."], "reasoning": "Because."}',
+}
+
+
+@pytest.mark.parametrize("form", DRIFTED)
+def test_drifted_formats_give_the_same_opinion(form):
+    opinion = parse_opinion(DRIFTED[form])
+    assert (opinion.position, opinion.claims) == ("Add leeway.", ["One (a.py:3).", "Two."])
+    assert opinion.reasoning.endswith("Because.")
+
+
+def test_nested_items_and_code_stay_in_their_claim():
+    opinion = parse_opinion("## Position\nP\n## Claims\n- One\n  - detail\n  ```\n  ## Reasoning\n  - x\n  ```\n- Two")
+    assert opinion.claims == ["One\n- detail\n```\n## Reasoning\n- x\n```", "Two"]
+
+
+def test_a_claim_may_start_with_a_label_word():
+    claims = ["Position: absolute is wrong here.", "Claims: they are not verified."]
+    assert parse_opinion("## Position\nP\n## Claims\n" + "\n".join(f"- {c}" for c in claims)).claims == claims
+
+
+def test_points_under_another_heading_are_claims_when_there_is_no_claims_heading():
+    assert parse_opinion("## Position\nP\n\n## Risks\n- One\n- Two").claims == ["Risks\n\nOne", "Two"]
+
+
+def test_one_bare_paragraph_is_a_position():
+    opinion = parse_opinion("Use Postgres.\nIt is enough.")
+    assert (opinion.position, opinion.claims) == ("Use Postgres.\nIt is enough.", [])
+
+
+def test_free_text_is_split_at_its_numbered_headings_and_has_no_position():
+    opinion = parse_opinion("I'll look.\n\n### 1. Locks\nNone held.\n\n- a\n- b\n\n### 2. Tests\nNone run.")
+    assert opinion.position is None
+    assert opinion.claims == ["I'll look.", "1. Locks\n\nNone held.\n\n- a\n\n- b", "2. Tests\n\nNone run."]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "\n",
+        "<think>hm",
+        "no opinion",
+        "## Position\n`No opinion`.",
+        "Sorry, I cannot open the file.",
+        "## Position",
+    ],
+)
+def test_non_answers(reply):
+    assert not parse_opinion(reply).given
+
+
+@pytest.mark.parametrize("reply", ["No.", "I don't know.", "No opinion polls support this.", "I cannot see a fault."])
+def test_short_answers_are_answers(reply):
+    assert parse_opinion(reply).position == reply
+
+
+PIECES = [
+    "- ",
+    "1. ",
+    "## ",
+    "### 2. ",
+    "**",
+    "\n",
+    "\n\n",
+    "```\n",
+    "> ",
+    "  ",
+    "---\n",
+    "| ",
+    ":",
+    "word",
+    "字",
+    "[A1] ",
+]
+soup = st.lists(st.sampled_from(PIECES), max_size=40)
+
+
+@given(soup)
+def test_free_text_loses_no_word(pieces):
+    text = "Start\n\n" + "".join(f"w{index}x " if piece == "word" else piece for index, piece in enumerate(pieces))
+    opinion = parse_opinion(text)
+    kept = " ".join([opinion.position or "", *opinion.claims])
+    assert re.findall(r"w\d+x", kept) == re.findall(r"w\d+x", text)
+
+
+@given(st.lists(st.sampled_from([*PIECES, "Position", "Claims", "agree", "dispute", "{", '"answer":']) | st.text()))
+def test_any_text_parses(pieces):
+    text = "".join(pieces)
+    assert all(claim.strip() for claim in parse_opinion(text, short=True).claims)
+    assert all(re.fullmatch(r"[A-Z]{1,2}\d+", claim) for claim, _, _ in parse_ballot(text).votes)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- [B2] dispute: same bug.",
+        "* **[B2] Dispute:** same bug.",
+        "1. **B2** — disagree, same bug.",
+        "[b2]: DISPUTE - same bug.",
+        "- Dispute [B2]: same bug.",
+        "- [B2] I do not agree: same\n  bug.",
+        "| B2 | dispute | same bug. |",
+    ],
+)
+def test_drifted_votes(line):
+    assert parse_ballot(line).votes == [("B2", "dispute", "same bug.")]
+
+
+def test_what_is_not_a_vote():
+    reply = "- [B2] partly agree\n> - [C1] agree: quoted\n\n```\n- [C2] agree\n```\nB3 agreement is unlikely\n"
+    assert parse_ballot(reply).votes == []
+
+
+def test_a_ballot_may_add_claims_and_a_position():
+    ballot = parse_ballot("## Position\nNew.\n\n- [B1], [C1] agree: yes\n\n## Claims\n- More.\n- [A3] withdraw: no")
+    assert [vote[:2] for vote in ballot.votes] == [("B1", "agree"), ("C1", "agree"), ("A3", "withdraw")]
+    assert (ballot.added.position, ballot.added.claims) == ("New.", ["More."])

@@ -1,0 +1,65 @@
+import pytest
+
+import synapse
+
+
+@pytest.fixture
+def session(panel):
+    panel.write(".synapse/decisions.md", "# Decisions\n")
+    synapse.run(panel.project / "problem.md")
+    return panel.session
+
+
+def test_nothing_is_decided_for_the_person(panel, session):
+    assert "Fix the refresh endpoint now or later?" in panel.cli("decide", code=3).stderr
+    assert not (session / "plan.md").exists()
+
+
+def test_a_tick_becomes_a_plan(panel, session):
+    report = session / "consensus.md"
+    report.write_bytes(b"\xef\xbb\xbf" + report.read_bytes().replace(b"- [ ] 2.", b"- [X] 2.").replace(b"\n", b"\r\n"))
+    panel.cli("decide")
+    plan = (session / "plan.md").read_text()
+    assert "**Decided:** After the release" in plan and "Some phones are rejected" in plan
+    assert "- Now" in plan.split("## Rejected")[1] and "The cache never expires." in plan.split("## Findings")[1]
+    assert panel.json("show")["conflicts"][0]["decision"] == "After the release"
+
+
+def test_a_pick_ticks_the_box_and_is_remembered_once(panel, session):
+    panel.cli("decide", "--pick", "1=1")
+    panel.cli("decide", "--pick", "1=Behind a flag")
+    panel.cli("decide")
+    assert "- [ ] 1. Now (explore)" in (session / "consensus.md").read_text()
+    assert "- [x] Other: Behind a flag" in (session / "consensus.md").read_text()
+    remembered = (panel.project / ".synapse/decisions.md").read_text()
+    assert remembered.count("refresh endpoint") == 1 and "Behind a flag" in remembered
+    assert not (session / "edited").exists()
+    synapse.run("Something else?")
+    assert "Behind a flag" in panel.calls("opinion")[-1]["brief"]
+
+
+@pytest.mark.parametrize("pick", ["1=3", "2=1", "1", "x=1", "1=0"])
+def test_a_bad_pick_changes_nothing(panel, session, pick):
+    before = (session / "consensus.md").read_text()
+    panel.cli("decide", "--pick", pick, code=2)
+    assert (session / "consensus.md").read_text() == before
+
+
+def test_an_edited_plan_is_never_lost(panel, session):
+    panel.cli("decide", "--pick", "1=1")
+    edited = (session / "plan.md").read_text() + "My note\n"
+    (session / "plan.md").write_text(edited)
+    panel.cli("decide")
+    assert (session / "plan.md").read_text() == edited
+    assert "edited/plan.md" in panel.cli("decide", "--pick", "1=2").stderr
+    assert (session / "edited/plan.md").read_text() == edited
+
+
+def test_questions_at_a_terminal(panel, session):
+    pty = pytest.importorskip("pty")
+    keyboard, terminal = pty.openpty()
+    process = panel.start("decide", stdin=terminal)
+    with open(keyboard, "w", closefd=False) as keys:
+        keys.write("7\n2\n")
+    assert "There is no option 7" in process.communicate(timeout=60)[1]
+    assert "**Decided:** After the release" in (session / "plan.md").read_text()
