@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from runpy import run_path
 
-import httpx
+import httpx2
 
 DEMO = Path(__file__).parents[1] / "demo"
 
@@ -25,7 +25,7 @@ def test_the_app_serves_a_phone_and_gives_the_reported_error_to_a_fast_one():
     command = [sys.executable, "-B", DEMO / "app/server.py", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            with httpx.Client(base_url=server.stdout.readline().strip(), trust_env=False, timeout=60) as client:
+            with httpx2.Client(base_url=server.stdout.readline().strip(), trust_env=False, timeout=60) as client:
                 session = client.post("/login", headers={"Authorization": "ada"}).json()
 
                 def profile(skew):

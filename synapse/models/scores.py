@@ -41,13 +41,13 @@ async def refresh(max_age: float = DAY, timeout: float = 15) -> Scores:
     before = cached()
     if before.at is not None and 0 <= time.time() - before.at < max_age:
         return before
-    import httpx
+    import httpx2
 
     url = os.environ.get("SYNAPSE_SCORES_URL") or of_provider("openrouter").url + "/models"
     try:
-        async with asyncio.timeout(timeout), httpx.AsyncClient(timeout=None) as client:
+        async with asyncio.timeout(timeout), httpx2.AsyncClient(timeout=None) as client:
             listing = (await client.get(url)).raise_for_status().json()
-    except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError):
+    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError):
         return before
     by_slug = _read(listing)
     if not by_slug:
