@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, tail
-from synapse.models.subscription import Json, Subscription, dig, failure, own_settings, records, temporary
+from synapse.models.causes import classify, one_line, tail
+from synapse.models.subscription import Json, Subscription, dig, failure, own_settings, record, records, temporary
 
 _FLAGS = (
     *("-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--permission-mode=dontAsk"),
@@ -42,6 +42,14 @@ class Claude(Subscription):
             cwd = call.project or empty
             done = await process.run(command, cwd=cwd, seat=call.seat, stage=call.stage, stdin=call.brief, env=env)
         return _reply(records(done.out), tail(done.err) or f"claude exited with code {done.code}")
+
+    async def check(self) -> str | None:
+        with process.scratch() as folder:
+            done = await process.run([self.program, "auth", "status"], cwd=folder, seat="check", env=_account()[1])
+        status = record(done.out)
+        if status.get("loggedIn") is False:
+            raise CallError(Cause.NOT_LOGGED_IN, "claude has no login", _LOGIN)
+        return one_line(f"has a login ({status.get('authMethod')})") if status.get("loggedIn") else None
 
     async def catalog(self) -> list[Listed]:
         hello = json.dumps({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}})

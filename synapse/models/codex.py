@@ -60,6 +60,17 @@ class Codex(Subscription):
         """Codex allows a model less than its API does."""
         return min(super().context(model) or self.window, self.window)
 
+    async def check(self) -> str | None:
+        settings, env = _account()
+        if settings.get("model_provider", "openai") != "openai":  # Another provider may need no login.
+            return None
+        with process.scratch() as folder:
+            done = await process.run([self.program, "login", "status"], cwd=folder, seat="check", env=env)
+        if "Not logged in" in done.err:
+            raise CallError(Cause.NOT_LOGGED_IN, "codex has no login", _LOGIN)
+        login = re.search(r"Logged in using (ChatGPT|an API key)", done.err)  # Part of the key follows.
+        return f"has a login ({login[1]})" if login else None
+
     async def catalog(self) -> list[Listed]:
         return [
             self.listed(model["slug"], model["slug"], model.get("context_window")) for model in await self._models()

@@ -71,6 +71,16 @@ class Gemini(Subscription):
             output["response"] = said
         return _reply(output, finishes[-1] if finishes else "stop", note if extra and call.project else None)
 
+    async def check(self) -> str | None:
+        """Gemini has no command for this, and may keep its login in the keychain: only "never signed in" shows."""
+        import json_repair
+
+        chosen = _has_auth_choice(own_settings(_home() / "settings.json", json_repair.loads))
+        given = os.getenv("GOOGLE_CLOUD_ACCESS_TOKEN") or os.getenv("GOOGLE_APPLICATION_CREDENTIALS")
+        if not (chosen or given or (_home() / "oauth_creds.json").exists()):
+            raise CallError(Cause.NOT_LOGGED_IN, "gemini has no saved sign-in", _LOGIN)
+        return None
+
     async def catalog(self) -> list[Listed]:
         models = []
         with suppress(ValueError):
@@ -116,6 +126,14 @@ def _result(output: str) -> Json:
     return {}
 
 
+def _has_auth_choice(own: Json) -> bool:
+    keys = _home() / ".env"
+    keyed = keys.is_file() and re.search(rb"GEMINI_API_KEY|GOOGLE_GENAI_USE_VERTEXAI", keys.read_bytes())
+    return bool(
+        dig(own, "security", "auth", "selectedType") or keyed or os.getenv("GOOGLE_GENAI_USE_VERTEXAI") == "true"
+    )
+
+
 def _settings(own: Json, call: Call, log: Path) -> Json:
     reading = ["read_file", "list_directory", "glob", "grep_search"] if call.project else []
     searching = ["google_web_search", "web_fetch"] if call.web else []
@@ -125,10 +143,7 @@ def _settings(own: Json, call: Call, log: Path) -> Json:
         # Only this log, which stays in a local file, says why the model stopped.
         "telemetry": {"enabled": True, "target": "local", "outfile": str(log), "logPrompts": False},
     }
-    # With no saved choice, gemini would take any key that it finds.
-    keys = _home() / ".env"
-    keyed = keys.is_file() and re.search(rb"GEMINI_API_KEY|GOOGLE_GENAI_USE_VERTEXAI", keys.read_bytes())
-    if not (dig(own, "security", "auth", "selectedType") or keyed or os.getenv("GOOGLE_GENAI_USE_VERTEXAI") == "true"):
+    if not _has_auth_choice(own):  # Then gemini would take any key that it finds.
         settings["security"] = {"auth": {"selectedType": "oauth-personal"}}
     return settings
 

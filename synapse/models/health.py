@@ -22,17 +22,19 @@ class Health:
     at: float
     """When this was found out, in seconds since the epoch."""
     cause: Cause | None = None
-    """None is fine."""
+    """None if nothing is known to be wrong."""
     detail: str = ""
     fix: str = ""
     version: str | None = None
     note: str = ""
     needs_model: bool = False
     """The name alone cannot be called: it takes `:model`."""
+    tested: bool = True
+    """Its provider has answered. A program on PATH, or a saved login that may have lapsed, does not show that."""
 
     @property
     def status(self) -> str:
-        return self.cause or "fine"
+        return self.cause or ("fine" if self.tested else "not tested")
 
     @classmethod
     def of(cls, name: str, error: CallError | None) -> "Health":
@@ -75,10 +77,9 @@ async def examine(config: Config, timeout: float = 20) -> list[Health]:
                 raise error
             found = replace(found, needs_model=harness.absent("") is not None)
             found = replace(found, version=await harness.version())
-            if check := getattr(harness, "check", None):
-                found = replace(found, note=await check())
-            elif name in INSTALLED:
-                found = replace(found, note="only a ping shows whether it is logged in")
+            note = await harness.check()
+            unknown = "only a ping shows whether it is logged in" if name in INSTALLED else ""
+            found = replace(found, note=note or unknown, tested=note is not None and name not in INSTALLED)
 
         error = await consult(pool, name, look, timeout)
         return replace(found, cause=error.cause, detail=error.detail, fix=error.fix) if error else found

@@ -1,0 +1,88 @@
+"""Everything that `synapse doctor` finds out about this machine."""
+
+import asyncio
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+
+from synapse.config import Config, config_path, load_config
+from synapse.debate.install import outdated
+from synapse.debate.library import Library
+from synapse.debate.seats import chains
+from synapse.debate.templates import Templates
+from synapse.errors import BadInput
+from synapse.models.base import CallError
+from synapse.models.health import Health, consult, examine, ping
+from synapse.models.pool import INSTALLED, Pool
+from synapse.schema import listed
+
+EXTRAS = {
+    "api": ("openai",),
+    "local": ("mistralrs", "huggingface_hub"),
+    "tui": ("textual",),
+    "web": ("fastapi", "uvicorn"),
+    "mcp": ("mcp",),
+}
+"""The modules that each extra brings."""
+
+
+@dataclass
+class Checkup:
+    config: Path
+    config_exists: bool
+    config_error: str | None = None
+    models: list[str] = field(default_factory=list)
+    """What the config names, the lead included, each as `A` or `A or B`."""
+    auto: list[str] = field(default_factory=list)
+    missing_extras: list[str] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)
+    """This project's files that `synapse init` would bring up to date."""
+    harnesses: list[Health] = field(default_factory=list)
+    pings: list[Health] = field(default_factory=list)
+
+
+def has_extra(extra: str) -> bool:
+    return all(map(find_spec, EXTRAS[extra]))
+
+
+async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
+    """A broken config is reported, and hides nothing else."""
+    path = config_path(given)
+    found = Checkup(path, path.exists(), missing_extras=[extra for extra in EXTRAS if not has_extra(extra)])
+    found.outdated = outdated(Path.cwd())
+    try:
+        config = load_config(given)
+    except BadInput as error:
+        config, found.config_error = Config(), str(error)
+    found.harnesses = await examine(config)
+    async with Pool(config) as pool:
+        found.auto = [name for name in INSTALLED if not pool.absent(name)]
+        named: list[str] = []
+        for name in dict.fromkeys([*listed(config.models), *listed(config.lead)]):
+            found.models.append(name)
+            try:
+                if name.strip().lower() != "auto":
+                    named += [model for chain in chains([name], pool) for model in chain]
+            except BadInput as error:
+                found.config_error = f"{path}: {error}"
+        if pinging:
+            templates = Templates(Library(None, Path.cwd().resolve()))
+            brief, system = templates.render("parts/ping", {}), templates.render("parts/system", {})
+            names = await _to_ping(pool, found.harnesses, named)
+            found.pings = await asyncio.gather(*(ping(pool, name, brief, system) for name in names))
+    return found
+
+
+async def _to_ping(pool: Pool, harnesses: list[Health], named: list[str]) -> list[str]:
+    """The config's models, and one for each other harness that may work. Unnamed, `local` is too big a download."""
+    names = [name for name in dict.fromkeys(named) if name.partition(":")[0] != "file"]
+    covered = {"local", *(name.partition(":")[0] for name in names)}
+    for health in (one for one in harnesses if not one.cause and one.name not in covered):
+        if not health.needs_model:
+            names.append(health.name)
+            continue
+        offers = await consult(pool, health.name, lambda harness: harness.catalog(), 30)
+        if offers and not isinstance(offers, CallError):
+            cheapest = min(offers, key=lambda offer: (offer.price_out is None, offer.price_out or 0))
+            names.append(f"{health.name}:{cheapest.model}")
+    return names
