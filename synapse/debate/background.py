@@ -9,11 +9,13 @@ from msgspec import structs
 
 from synapse.debate.draft import draft
 from synapse.debate.events import Event
-from synapse.debate.history import Summary, find_session, summarise
+from synapse.debate.history import Summary, find_session, session_folders, summarise
 from synapse.debate.options import Options, Wishes
+from synapse.debate.places import SESSIONS
 from synapse.debate.running import advance
 from synapse.debate.session import Session
 from synapse.errors import BadInput, SynapseError
+from synapse.files import inside
 
 REMEMBERED = 50
 """How many ended runs keep their events and their error. Everything else about them is in their folders."""
@@ -83,6 +85,7 @@ class Background:
         self.limit = limit
         self.runs: dict[str, Run] = {}
         self._drafting = 0
+        self._closed = False
 
     def find(self, name: str | None) -> Session:
         """A session that was taken back before its first call has no folder, so only its run can say why."""
@@ -125,19 +128,26 @@ class Background:
         summary = summarise(session.folder)
         return structs.replace(summary, state="running") if active else summary
 
-    async def idle(self, session: Session) -> None:
+    def summaries(self, limit: int) -> list[Summary]:
+        here = self.options.here
+        folders = session_folders(here)[:limit] if inside(here / SESSIONS, here) else []
+        return [self.summary(Session(folder)) for folder in folders]
+
+    async def idle(self, session: Session) -> Summary:
         """Return once nothing runs the session, here or in another process."""
-        while (await asyncio.to_thread(self.summary, session)).state == "running":
+        while (summary := await asyncio.to_thread(self.summary, session)).state == "running" and not self._closed:
             await asyncio.sleep(0.25)
+        return summary
 
     def error(self, summary: Summary) -> str | None:
         """Why a session is not finished, as far as this server knows."""
         run = self.runs.get(summary.name)
-        if run and run.error and summary.state in ("unfinished", "waiting"):
+        if run and run.error and summary.state in ("unfinished", "waiting", "damaged"):
             return run.error
         return summary.tally if summary.state == "damaged" else None
 
     async def close(self) -> None:
+        self._closed = True
         for run in self.runs.values():
             run.cancel()
         await asyncio.gather(*(run.wait() for run in self.runs.values()))
