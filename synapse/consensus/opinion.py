@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from synapse.consensus.json_answer import json_answer
 from synapse.consensus.markdown import Block, blocks, fences, prose_lines
 
 _LABEL = re.compile(
@@ -60,7 +61,7 @@ def spoken(reply: str) -> str:
 def parse_opinion(reply: str, short: bool = False) -> Opinion:
     """`short` says that a short answer was asked for, so an "answer" label or JSON field is a position too."""
     text = spoken(reply)
-    if found := labelled(text, short) or _from_json(text, short):
+    if found := labelled(text, short and json_answer(text) is None) or _from_json(text, short):
         return found
     for _, _, code in fences(text):
         if (found := labelled(code, short)) and found.position and (found.claims or len(code) > len(text) / 2):
@@ -129,7 +130,7 @@ def _labels(text: str, short: bool) -> dict[int, tuple[str, int, str]]:
 
 
 def _from_json(text: str, short: bool) -> Opinion | None:
-    """A reply given as a JSON object. Models break JSON around the answer, so that one value is read alone."""
+    """A reply given as a JSON object."""
     if text.startswith("{"):
         try:
             data = json.loads(text, strict=False)
@@ -137,19 +138,8 @@ def _from_json(text: str, short: bool) -> Opinion | None:
             data = {}
         if isinstance(data.get("position"), str) and isinstance(claims := data.get("claims", []), list):
             return Opinion(data["position"], [str(claim) for claim in claims], str(data.get("reasoning", "")))
-    keys = list(re.finditer(r'"(?:answer|position)"\s*:\s*', text)) if short else []
-    if not keys:
-        return None
-    rest = text[keys[-1].end() :]
-    try:
-        value, end = json.JSONDecoder(strict=False).raw_decode(rest)
-        if not re.match(r"\s*(?:[,}]|$)", rest[end:]):
-            raise ValueError
-        value = value if isinstance(value, str) else rest[:end]
-    except (ValueError, RecursionError):
-        value = re.sub(r'^"(.*)"$', r"\1", rest.split("\n")[0].strip().rstrip(","))
-    exact = value if value and value == value.strip() else json.dumps(value, ensure_ascii=False)
-    return Opinion(exact, [], text)
+    answer = json_answer(text) if short else None
+    return None if answer is None else Opinion(answer, [], text)
 
 
 def _source(lines: list[str], block: Block) -> str:

@@ -6,12 +6,24 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
-_WRAPPED = re.compile(r"```[\w+-]*\n(.*)\n```|(`+)([^`]+)\2|(\*{1,3})([^*\s](?:[^*]*[^*\s])?)\4|_([^_]+)_", re.DOTALL)
+_CODE = re.compile(r"```[\w+-]*\n(?P<block>.*)\n```|(`+)(?P<span>[^`]+)\2", re.DOTALL)
+_WRAPPED = re.compile(
+    r"(\*{1,3})(?P<stars>`[^`]+`|[^*\s](?:[^*]*[^*\s])?)\1|_(?P<bars>[^_]+)_|(\${0,2})\\boxed\{(?P<box>.+)\}\4"
+)
 _EMPHASIS = re.compile(r"(?<!\S)(\*\*|\*|`)(\w(?:[^*`]*\w)?)\1(?![^\s.,;:!?])")
-_QUOTES = ("''", '""', "“”", "‘’")
-_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d{1,4})?", re.ASCII)
+_QUOTES = ("''", '""', "“”", "‘’", "„“", "«»", "「」")
+_STOP = re.compile(r"(?<=[^.\s])[.。।۔]\Z")
+_NUMBER = re.compile(r"[-+−]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,4})?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    text: str
+    written: str = ""
+    """For a text in quotes, which mean "exactly this": the quotes and what stood between them."""
 
 
 def choice_of(position: str | None, choices: Sequence[str]) -> str | None:
@@ -29,42 +41,57 @@ def stance(position: str, choices: Sequence[str]) -> str | None:
 
 def equal_groups(positions: Sequence[str], choices: Sequence[str] = ()) -> list[list[int]]:
     """The indexes of the positions, grouped by equality, the largest group first."""
-    bare = [_unwrapped(position) for position in positions]
+    texts = [unicodedata.normalize("NFC", position).strip() for position in positions]
+    readings = [_read(text) for text in texts]
+    # What one seat put in quotes and another wrote bare is the same, even if it looks like Markdown or a full stop.
+    quoted = {one.written[1:-1]: one for one in readings if one.written}
+    quoted |= {one.text: one for one in readings if one.written}
+    readings = [
+        one if one.written else quoted.get(text, quoted.get(one.text, one))
+        for text, one in zip(texts, readings, strict=True)
+    ]
+    stopless = {one.text for one in readings if one.written.startswith("'")}  # only prose ends inside its quotes
     loose: dict[Hashable, list[int]] = {}
-    for index, (text, _) in enumerate(bare):
+    for index, one in enumerate(readings):
         choice = choice_of(positions[index], choices)
+        text = one.text if one.text in stopless else _STOP.sub("", one.text)
         loose.setdefault(("choice", choice) if choice else _value(text), []).append(index)
     groups: list[list[int]] = []
     for key, members in loose.items():
-        # Quotes mean "exactly this": 'a.' and 'a' differ, though either alone equals a bare a.
-        in_quotes = {bare[index][0] for index in members if bare[index][1]}
+        # '1.0' and '1' differ, though either alone equals a bare 1.
+        in_quotes = {readings[index].text for index in members if readings[index].written}
+        told_apart = len(in_quotes) > 1 and isinstance(key, str | Decimal)
         exact: dict[str, list[int]] = {}
         for index in members:
-            told_apart = len(in_quotes) > 1 and isinstance(key, str | Decimal)
-            exact.setdefault(bare[index][0] if told_apart else "", []).append(index)
+            exact.setdefault(readings[index].text if told_apart else "", []).append(index)
         groups += exact.values()
     return sorted(groups, key=lambda group: (-len(group), group))
 
 
-def _unwrapped(position: str) -> tuple[str, bool]:
-    """The text inside any Markdown and outer quotes, and whether it was in quotes."""
-    text = unicodedata.normalize("NFC", position).strip()
+def delimited(text: str) -> bool:
+    """Whether it is a string, list or object that marks its own ends."""
+    return text.startswith(tuple("'\"[{(")) and _literal(text) is not None
+
+
+def _read(text: str) -> _Reading:
+    """The text inside any Markdown and outer quotes."""
     for _ in range(3):
-        if found := _WRAPPED.fullmatch(text) or _WRAPPED.fullmatch(text.removesuffix(".")):
-            text = (found[1] or found[3] or found[5] or found[6] or "").strip()
-    inner = text.removesuffix(".")
-    if len(inner) > 1 and inner[0] + inner[-1] in _QUOTES:
-        literal = _literal(inner)
-        return literal if isinstance(literal, str) else inner[1:-1], True
-    return text if text.startswith(("[", "{", "(")) else _EMPHASIS.sub(r"\2", text), False
+        if found := _WRAPPED.fullmatch(_STOP.sub("", text)):
+            text = (found["stars"] or found["bars"] or found["box"]).strip()
+    if code := _CODE.fullmatch(_STOP.sub("", text)):
+        text = (code["block"] or code["span"] or "").strip()
+    written = _STOP.sub("", text)
+    if len(written) > 1 and written[0] + written[-1] in _QUOTES:
+        literal = _literal(written)
+        return _Reading(literal if isinstance(literal, str) else written[1:-1], written)
+    return _Reading(text if code or text.startswith(("[", "{", "(")) else _EMPHASIS.sub(r"\2", text))
 
 
 def _value(text: str) -> Hashable:
-    text = re.sub(r"(?<=[^.\s])[.。]\Z", "", text)
     if text.lower() in ("yes", "no", "true", "false"):
         return ("word", text.lower())
     if _NUMBER.fullmatch(text):
-        return Decimal(text)
+        return Decimal(text.replace("−", "-"))
     if text.startswith(("[", "{", "(", "b'", 'b"')):
         literal = _literal(text)
         if isinstance(literal, list | tuple | dict | set | bytes):
@@ -75,13 +102,20 @@ def _value(text: str) -> Hashable:
 def _literal(text: str) -> object:
     if len(text) > 20_000 or sum(map(text.count, "[{(")) > 300:  # no short answer, and possibly too deep to walk
         return None
-    for read in (ast.literal_eval, json.loads):
+    for read in (_python, json.loads):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return read(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return read(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
             continue
     return None
+
+
+def _python(text: str) -> object:
+    with warnings.catch_warnings(action="ignore"):
+        node = ast.parse(text, mode="eval").body
+    if node.end_col_offset != len(text.rpartition("\n")[2].encode()):
+        raise ValueError("what Python takes for a comment is part of the answer")
+    return ast.literal_eval(node)
 
 
 def _frozen(value: object) -> Hashable:
