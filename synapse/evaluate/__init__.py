@@ -1,0 +1,1 @@
+"""Measures a panel and its prompts on questions with known answers."""
