@@ -58,9 +58,9 @@ def init(
         failed |= not _register(agents, config, ask=not mcp)
     if failed:
         raise SynapseError("part of the setup failed, as shown above. The rest is in place.")
-    ways = [(f"  in {one.name}", one.usage) for one in agents]
-    ways += [("  in any agent", "Read AGENTS.md and run a SYNAPSE session on: PROBLEM")]
-    put("\nStart a session:\n" + table([*ways, ("  in a shell", 'synapse run "PROBLEM"')]))
+    ways = [(f"in {one.name}", one.usage) for one in agents]
+    ways += [("in any agent", "Read AGENTS.md and run a SYNAPSE session on: PROBLEM")]
+    put("\nStart a session:\n" + table([*ways, ("in a shell", 'synapse run "PROBLEM"')]))
 
 
 def _pick_models(given: Path | None) -> None:
@@ -78,7 +78,7 @@ def _pick_models(given: Path | None) -> None:
     put("\nLooking for models…")
     examined = asyncio.run(examine(config))
     found = [health for health in examined if not health.cause]
-    rows = [(f"  {number}.", health.name, _remark(health)) for number, health in enumerate(found, 1)]
+    rows = [(f"{number}.", health.name, _remark(health)) for number, health in enumerate(found, 1)]
     rows += [("", one.name, f"{one.cause}. {one.fix}") for one in examined if one.cause and one.version]
     if not found:
         put("None can run yet; `synapse doctor` says why. Sessions inside an agent need none.")

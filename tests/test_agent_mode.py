@@ -1,0 +1,293 @@
+"""What `synapse init` installs, in the real agents. The model is a script, which takes its names and commands from the
+protocol's own text; whether a real model follows that text is not tested here."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from synapse.debate.agents import AGENTS
+from synapse.files import SHIPPED, write_text
+from tests.harnesses import environment, opencode, swapped
+from tests.harnesses.clis import log_in
+from tests.mock import Answer, Mock, ToolCall
+from tests.panel import opinion
+
+PROTOCOL = (SHIPPED / "AGENTS.md").read_text()
+SEATS = re.findall(r"(?m)^\| (\w+) \| [A-Z] \| `(\S+)` \| .*?`?(explore|general)", PROTOCOL)
+SEAT_LINE = re.search(r'The line: "(.*?)"', PROTOCOL)[1]
+FOLDER = ".synapse/sessions/2030-01-02-phones-rejected"
+PROBLEM = "# Phones get 401\n\nSome phones are rejected right after login.\n"
+REPLIES = {
+    "explore": opinion("Allow for skew.", "Fix refresh today.", "The cache never expires (auth.py:2)."),
+    "general": opinion("Tolerate skew.", "Refresh can wait."),
+    "research": opinion("Permit skew.", "Let refresh wait."),
+}
+CONSENSUS = """# Phones get 401
+
+**83% agreement: 1 agreed, 1 conflict, 1 finding, 3 of 3 seats**
+
+Counted by a model, not by code.
+
+## Conflicts
+
+### Conflict 1: When?
+- [ ] 1. Now (explore)
+- [ ] 2. Later (general, research)
+- [ ] Other:
+
+**Recommended:** Now.
+
+**Quickest check:** Try it.
+
+For 1:
+- explore (A2): Fix refresh today.
+
+For 2:
+- general (B2): Refresh can wait.
+- research (C2): Let refresh wait.
+
+## Answer
+
+Add leeway.
+
+## Agreements
+
+**Allow for skew** (3 of 3: explore, general, research)
+- explore (A1): Allow for skew.
+- general (B1): Tolerate skew.
+- research (C1): Permit skew.
+
+## Findings
+
+- explore (A3): The cache never expires (auth.py:2).
+"""
+
+
+class Desk:
+    """A project, one real agent, and the mock that is its model."""
+
+    def __init__(self, panel, folder, name, mock):
+        self.panel, self.name, self.mock = panel, name, mock
+        self.variables = environment(folder, name, GEMINI_CLI_TRUST_WORKSPACE="true")
+        self.home = Path(self.variables["HOME"])
+        if name == "opencode":
+            opencode.configure(self.variables, mock, model="mock/a")
+        else:
+            log_in(name, self.variables, mock)
+        self.run("git", "init")
+
+    def synapse(self, *arguments, **more):
+        with swapped(self.variables):
+            return self.panel.cli(*arguments, **more)
+
+    def run(self, *command, typed=""):
+        variables = {**self.variables, "PWD": str(self.panel.project)}
+        done = subprocess.run(
+            command, cwd=self.panel.project, env=variables, input=typed, text=True, capture_output=True, timeout=180
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+
+@pytest.fixture
+def desk(request, panel, tmp_path):
+    with Mock() as mock:
+        yield Desk(panel, tmp_path, getattr(request, "param", "opencode"), mock)
+
+
+def read(path):
+    return ToolCall("read", {"filePath": path})
+
+
+def write(path, text):
+    return ToolCall("write", {"filePath": f"{FOLDER}/{path}", "content": text})
+
+
+def shell(start):
+    """The protocol's command that starts with these words."""
+    command = re.search(rf"[Rr]un `({start}[^`]*)`", PROTOCOL)[1]
+    return ToolCall("bash", {"command": command.replace("<folder>", FOLDER) + '; echo "exit $?"'})
+
+
+def content(result):
+    """A file's text, from what the read tool returned."""
+    assert "<content>" in result, result
+    return "\n".join(re.findall(r"(?m)^\d+: (.*)$", result))
+
+
+def grouping(ids):
+    options = [{"option": "Now", "claims": ids("today")}, {"option": "Later", "claims": ids("wait")}]
+    conflict = {"question": "When?", "options": options, "recommended": "Now.", "check": "Try it."}
+    agreement = {"point": "Allow for skew", "claims": ids("skew")}
+    return json.dumps({"answer": "Add leeway.", "agreements": [agreement], "conflicts": [conflict]})
+
+
+def ask_seats(prompts):
+    tasks = [
+        ToolCall("task", {"description": seat, "prompt": prompt, "subagent_type": subagent})
+        for (seat, _, subagent), prompt in zip(SEATS, prompts, strict=True)
+    ]
+    return [re.search(r"(?s)<task_result>\n(.*)</task_result>", result)[1] for result in (yield tasks)]
+
+
+def host():
+    """The leading agent: yields each message's tool calls, and is sent their results."""
+    (instructions,) = yield [read("AGENTS.md")]
+    (protocol,) = yield [read(re.search(r"`(\S+protocol\.md)`", instructions)[1])]
+    assert content(protocol) == PROTOCOL.rstrip("\n")
+    yield [write("problem.md", PROBLEM), write("../.gitignore", "*\n")]
+    (version,) = yield [shell("synapse --version")]
+    if "exit 0" in version:
+        yield from with_runner()
+        return
+    names = [*(prompt for _, prompt, _ in SEATS), "parts/format.md", "parts/grouping.md"]
+    *roles, form, _ = map(content, (yield [read(f".synapse/prompts/{name}") for name in names]))
+    replies = yield from ask_seats("\n\n".join([role, PROBLEM, SEAT_LINE, form]) for role in roles)
+    yield [write(f"opinions/{seat}.md", reply) for (seat, _, _), reply in zip(SEATS, replies, strict=True)]
+    yield [write("synthesis.json", grouping({"today": ["A2"], "wait": ["B2", "C2"], "skew": ["A1", "B1", "C1"]}.get))]
+    yield [write("consensus.md", CONSENSUS)]
+
+
+def with_runner():
+    (listed,) = yield [shell("synapse debate")]
+    assert "exit 3" in listed
+    briefs = [f"{FOLDER}/briefs/opinions/{seat}.md" for seat, _, _ in SEATS]
+    files = [brief.replace("briefs/", "") for brief in briefs]
+    assert all(path in listed for path in [*briefs, *files]), listed
+    texts = yield [read(brief) for brief in briefs]
+    replies = yield from ask_seats(f"{content(text)}\n\n{SEAT_LINE}" for text in texts)
+    yield [write(f"opinions/{seat}.md", reply) for (seat, _, _), reply in zip(SEATS, replies, strict=True)]
+    (listed,) = yield [shell("synapse resume")]
+    assert "exit 3" in listed and "briefs/synthesis.md" in listed
+    (brief,) = yield [read(f"{FOLDER}/briefs/synthesis.md")]
+    yield [write("synthesis.json", grouping(lambda word: re.findall(rf"(?m)^\[(\w+)\] .*{word}", content(brief))))]
+    (finished,) = yield [shell("synapse resume")]
+    assert "exit 0" in finished
+
+
+class Model:
+    """Plays the host and the seats. No seat is answered until all three are asking."""
+
+    def __init__(self):
+        self.host, self.seen, self.error = host(), 0, None
+        self.together = threading.Barrier(3, timeout=90)
+        self.seats = {}
+
+    def __call__(self, request):
+        try:
+            return self.seat(request) if SEAT_LINE in request.prompt else self.lead(request)
+        except StopIteration:
+            return "Conflict 1 is yours to decide."
+        except Exception as error:
+            self.error = self.error or error
+            return "The script failed."
+
+    def lead(self, request):
+        new, self.seen = request.results[self.seen :], len(request.results)
+        return Answer(tool_calls=self.host.send(new or None))
+
+    def seat(self, request):
+        (seat,) = [
+            seat for seat, prompt, _ in SEATS if (SHIPPED / "prompts" / prompt).read_text().strip() in request.prompt
+        ]
+        self.seats[seat] = request
+        self.together.wait()
+        return REPLIES[seat]
+
+
+@pytest.mark.parametrize("runner", [False, True], ids=["alone", "with the runner"])
+def test_the_protocols_steps_work_in_opencode(desk, panel, runner):
+    desk.synapse("init")
+    if runner:
+        Path(desk.variables["PATH"], "synapse").symlink_to(Path(sys.executable).with_name("synapse"))
+    desk.mock.respond = model = Model()
+    said = desk.run("opencode", "run", "--title=t", typed=f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
+    if model.error:
+        raise model.error
+    assert "yours to decide" in said
+    assert sorted(model.seats) == sorted(REPLIES)
+    for request in model.seats.values():
+        assert "read" in request.tools and "task" not in request.tools
+        assert "Ask the three seats" not in request.system + request.prompt
+
+    folder = panel.project / FOLDER
+    assert (folder / "session.json").exists() == runner
+    assert {path.stem: path.read_text().strip() for path in (folder / "opinions").iterdir()} == {
+        seat: reply.strip() for seat, reply in REPLIES.items()
+    }
+    assert "sessions" not in desk.run("git", "status", "--short", "--untracked-files=all")
+    desk.synapse("check")
+    assert json.loads(desk.synapse("show", "--json").stdout)["agreement"] == 83
+    desk.synapse("decide", code=3)
+    desk.synapse("decide", FOLDER, "--pick", "1=2")
+    assert "Later" in (folder / "plan.md").read_text()
+    assert "When? **Later**" in (panel.project / ".synapse/decisions.md").read_text()
+
+
+TYPED = "Why does !`echo ran-$((6*7))` or !{echo ran-$((6*7))} fail?"
+STARTS = {
+    "opencode": (["run", "--title=t", "--command=synapse"], TYPED),
+    "claude": (["-p", "--allowed-tools=Bash"], f"/synapse {TYPED}"),
+    "codex": (
+        ["exec", "--disable=plugins", "--disable=apps", "-c", "analytics.enabled=false", "-"],
+        f"$synapse {TYPED}",
+    ),
+    "gemini": (["--model=pro", "--approval-mode=yolo"], f"/synapse {TYPED}"),
+}
+
+
+@pytest.mark.parametrize("desk", STARTS, indirect=True)
+def test_each_agent_knows_the_command_and_runs_nothing_in_the_problem(desk):
+    desk.synapse("init", *(f"--agent={agent.name}" for agent in AGENTS))
+    arguments, typed = STARTS[desk.name]
+    desk.run(desk.name, *arguments, typed=typed)
+    prompt = desk.mock.requests[-1].prompt
+    assert "`.synapse/protocol.md`" in prompt and "ran-42" not in prompt
+    assert (TYPED in prompt) == (desk.name != "opencode")
+
+
+def test_opencode_takes_no_other_agents_file_for_a_command_of_its_own(desk):
+    desk.synapse("init", "--agent=claude", "--agent=codex", "--agent=gemini")
+    assert "protocol.md" not in desk.run("opencode", "debug", "skill")
+
+
+MINE = {
+    "opencode": (
+        "opencode/opencode.jsonc",
+        '{\n// Mine.\n"mcp": {"mine": {"type": "local", "command": ["echo", "{env:HOME}"]}}}',
+    ),
+    "claude": (".claude.json", '{"note": "Mine.", "mcpServers": {"mine": {"command": "echo", "args": ["${HOME}"]}}}'),
+    "codex": ("config.toml", '# Mine.\n[mcp_servers.mine]\ncommand = "echo"\nargs = ["$HOME"]\n'),
+    "gemini": (
+        ".gemini/settings.json",
+        '{"note": "Mine.", "mcpServers": {"mine": {"command": "echo", "args": ["$HOME"]}}}',
+    ),
+}
+
+
+@pytest.mark.parametrize("desk", MINE, indirect=True)
+def test_each_agent_lists_the_registered_server_and_keeps_its_settings(desk):
+    (agent,) = [agent for agent in AGENTS if agent.name == desk.name]
+    name, text = MINE[desk.name]
+    path = desk.home / agent.folder / name
+    if desk.name == "opencode":
+        path.with_suffix(".json").unlink()
+    write_text(path, text)
+    assert "Added the MCP server" in desk.synapse("init", "--mcp").stdout
+    after = path.read_text()
+    assert "Mine." in after and "HOME" in after and "synapse" in after
+    assert "already has" in desk.synapse("init", "--mcp").stdout
+    assert path.read_text() == after
+
+    if desk.name == "claude":  # It starts servers only in a folder that its user has said yes to.
+        trusted = {str(desk.panel.project): {"hasTrustDialogAccepted": True}}
+        path.write_text(json.dumps({**json.loads(after), "projects": trusted}))
+    listed = desk.run(desk.name, "mcp", "list")
+    line = next(line for line in listed.splitlines() if "synapse" in line and "HOME" not in line)
+    assert "mine" in listed
+    assert re.search(r"(?i)(\b|\dm)enabled" if desk.name == "codex" else r"(?i)(\b|\dm)connected", line), listed
