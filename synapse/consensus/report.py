@@ -120,7 +120,9 @@ def _answer(result: Result) -> Iterator[str]:
         return
     yield f"## {inline(result.layout.answer)}"
     if result.verdict == "judge":
-        scores = ", ".join(f"{seat.name} {seat.score:g}" for seat in result.seats if seat.score is not None)
+        scores = ", ".join(
+            f"{s.name} {'not scored' if s.score is None else f'{s.score:g}'}" for s in result.seats if s.answered
+        )
         best = best_seats(result.seats)
         yield f"{'A tie between' if len(best) > 1 else 'The best opinion is by'} {' and '.join(best)} ({scores})."
     elif result.verdict == "majority":

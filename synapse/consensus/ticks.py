@@ -1,6 +1,7 @@
 """The boxes in `consensus.md`, which are the one home of a person's decisions."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from synapse.consensus.markdown import inline
@@ -65,23 +66,27 @@ def read_questions(report: str) -> list[Question]:
     return questions
 
 
-def tick(report: str, number: int, pick: int | str) -> str:
-    """The report with one conflict decided, by an option's number or in the person's words. The rest is untouched."""
+def tick(report: str, picks: Mapping[int, int | str]) -> str:
+    """The report with conflicts decided, by an option's number or in the person's words. The rest is untouched."""
     questions = {question.number: question for question in read_questions(report)}
-    if number not in questions:
-        have = f"Its conflicts are 1 to {len(questions)}." if questions else "It has none."
-        raise BadInput(f"the report has no conflict {number}. {have}")
-    boxes = questions[number].boxes
-    chosen = next((box for box in boxes if box.number == (pick if isinstance(pick, int) else None)), None)
-    if chosen is None or not str(pick).strip():
-        options = sum(box.number is not None for box in boxes)
-        raise BadInput(f'conflict {number} has no option "{pick}". Pick 1 to {options}, or give your own answer.')
-    lines = report.split("\n")
-    for box in boxes:
-        lines[box.line] = re.sub(r"\\?\[[^\]]*\]", "[x]" if box is chosen else "[ ]", lines[box.line], count=1)
-    if isinstance(pick, str):
-        lines[chosen.line : chosen.line + chosen.extra_lines + 1] = [f"- [x] Other: {' '.join(pick.split())}"]
-    return "\n".join(lines)
+    lines: list[str | None] = [*report.split("\n")]
+    for number, pick in picks.items():
+        if number not in questions:
+            have = f"Its conflicts are 1 to {len(questions)}." if questions else "It has none."
+            raise BadInput(f"the report has no conflict {number}. {have}")
+        boxes = questions[number].boxes
+        chosen = next((box for box in boxes if box.number == (pick if isinstance(pick, int) else None)), None)
+        if chosen is None or not str(pick).strip():
+            options = sum(box.number is not None for box in boxes)
+            raise BadInput(f'conflict {number} has no option "{pick}". Pick 1 to {options}, or give your own answer.')
+        for box in boxes:
+            lines[box.line] = re.sub(
+                r"\\?\[[^\]]*\]", "[x]" if box is chosen else "[ ]", lines[box.line] or "", count=1
+            )
+        if isinstance(pick, str):
+            own = f"- [x] Other: {' '.join(pick.split())}"
+            lines[chosen.line : chosen.line + chosen.extra_lines + 1] = [own, *[None] * chosen.extra_lines]
+    return "\n".join(line for line in lines if line is not None)
 
 
 def apply_ticks(result: Result, report: str, strict: bool) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -38,9 +39,8 @@ def decide(session: Session, picks: Mapping[int, int | str] | None = None, optio
     """Tick the picks: by conflict, an option's number or one's own answer. Once all are made, write the plan."""
     options = options or Options()
     with session.locked(patience=5):
-        report = ticked = report_of(session)
-        for number, pick in (picks or {}).items():
-            ticked = tick(ticked, number, pick)
+        report = report_of(session)
+        ticked = tick(report, picks or {})
         if ticked != report:
             session.write(REPORT, ticked)
         result = load_result(session, strict=True)
@@ -128,19 +128,18 @@ def _remember(project: Path, session: Session, result: Result) -> None:
     import filelock
 
     with filelock.FileLock(Path(tempfile.gettempdir(), f"synapse-{digest(str(path))}.lock")):
-        before = read_text(path)
-        lines = before.rstrip("\n").split("\n")
-        asked: list[str] = []
+        before = read_text(path).rstrip("\n").split("\n")
+        lines, asked, problem = list(before), Counter[str](), digest(session.problem)
+        entries = {found[1]: at for at, line in enumerate(lines) if (found := re.search(r"<!-- (\w{8}) ", line))}
         for conflict in result.conflicts:
-            asked.append(conflict.question)
-            key = f"<!-- {digest(session.problem, conflict.question, str(asked.count(conflict.question)))[:8]}"
-            mark = f"{key} {digest(conflict.decision or '')[:4]} -->"
+            asked[conflict.question] += 1
+            key = digest(problem, conflict.question, str(asked[conflict.question]))[:8]
+            mark = f"<!-- {key} {digest(conflict.decision or '')[:4]} -->"
             decision = f"{inline(conflict.question)} **{inline(conflict.decision or '')}**"
             entry = f"- {date.today()}, {inline(result.title)}: {decision} {mark}"
-            at = next((index for index, line in enumerate(lines) if key in line), None)
-            if at is None:
+            if key not in entries:
                 lines += [entry] if lines[-1].startswith("- ") else ["", entry]
-            elif mark not in lines[at]:
-                lines[at] = entry
-        if lines != before.rstrip("\n").split("\n"):
+            elif mark not in lines[entries[key]]:
+                lines[entries[key]] = entry
+        if lines != before:
             write_text(path, "\n".join(lines) + "\n")

@@ -83,7 +83,8 @@ class Session:
 
     def path(self, name: str) -> Path:
         path = self.folder / name
-        if not inside(path, self.folder):
+        plain = name.removesuffix(".md").removesuffix(".json").isalpha() and not path.is_symlink()
+        if not plain and not inside(path, self.folder):
             raise BadInput(f"{path} is a link that leads out of the session. Replace it with a real file.")
         return path
 

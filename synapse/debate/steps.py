@@ -53,8 +53,8 @@ class Step:
             return None if spoken(reply) else "it holds nothing but thinking"
         if not (synthesis := parse_synthesis(reply)):
             return 'it is not a JSON object with "agreements" and "conflicts"'
-        unscored = {seat["letter"] for seat in self.shown["seats"]} - set(synthesis.scores)
-        return 'it lacks a seat\'s "scores"' if self.scored and unscored else None
+        scores = {seat["letter"] for seat in self.shown["seats"]} & set(synthesis.scores)
+        return 'it has no "scores"' if self.scored and not scores else None
 
     def whole(self, reply: str) -> bool:
         """Whether a reply file looks finished, rather than half written."""

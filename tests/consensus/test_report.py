@@ -154,7 +154,7 @@ def test_ambiguous_ticks_are_never_guessed(old, new, message):
 def test_the_last_pick_is_the_decision(picks):
     def edit(report):
         for pick in picks:
-            report = tick(report, 1, pick)
+            report = tick(report, {1: pick})
         return report
 
     last = picks[-1]
