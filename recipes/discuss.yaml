@@ -1,6 +1,5 @@
 description: Explore an open question at a round table, speaking in turn, with no verdict.
-roles: [speaker]
-lone_model_seats: 3
+roles: [practitioner, historian, questioner]
 rounds: 1
 turns: true
 verdict: none

@@ -7,4 +7,4 @@ report:
   answer: What to guard against
   agreements: Causes in several stories
   findings: Causes in one story alone
-  reasoning: How it failed
+  reasoning: How it failed, as each seat imagined it

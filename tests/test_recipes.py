@@ -85,7 +85,7 @@ def test_a_failed_rebuttal_is_a_noted_abstention(panel):
 
 
 def test_in_turns_each_seat_hears_those_before_it(panel):
-    panel.script({"rebuttal/speaker": "First remark.", "rebuttal/speaker-2": "Second remark."})
+    panel.script({"rebuttal/practitioner": "First remark.", "rebuttal/historian": "Second remark."})
     report = panel.cli("discuss", "Why?").stdout
     heard = [("First remark." in call["brief"], "Second remark." in call["brief"]) for call in panel.calls("rebuttal")]
     assert heard == [(False, False), (True, False), (True, True)]

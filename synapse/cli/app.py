@@ -59,7 +59,7 @@ class Commands(TyperGroup):
             say(str(error) if isinstance(error, Waiting) else f"error: {error}")
             raise typer.Exit(error.exit_code) from None
         except KeyboardInterrupt:
-            say("Interrupted. Finished replies are saved; continue with: synapse resume")
+            say("Interrupted.")
             raise typer.Exit(130) from None
         except OSError as error:
             if error.errno == errno.EPIPE:

@@ -112,8 +112,12 @@ def _finish(session: "synapse.Session", flags: Flags, reuse: "synapse.Session | 
 
     from synapse.cli.progress import progress
 
-    with progress() as listener:
-        result = asyncio.run(synapse.advance(session, flags.options(), listener, reuse))
+    try:
+        with progress() as listener:
+            result = asyncio.run(synapse.advance(session, flags.options(), listener, reuse))
+    except KeyboardInterrupt:
+        say(f"Finished replies are saved. Continue with: synapse resume {session.handle}")
+        raise
     print_result(session, result, flags)
     say(f"{synapse.tally(result)}.")
     if result.error:

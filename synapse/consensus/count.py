@@ -109,7 +109,8 @@ class _Count:
             objection = Option(
                 f"No: {' '.join(reasons) or 'no reason given'}", self.ordered(v.seat for v in disputes), []
             )
-            self.conflict(Conflict(f"Does this hold? {clip(group.option, 80)}", [group, objection]))
+            holds = Option("Yes, it holds", group.seats, group.claims)
+            self.conflict(Conflict(f"Does this hold? {group.option}", [holds, objection]))
         elif len(group.seats) > 1:
             blind = {claim.seat for claim in group.claims if claim.round == 0}
             late = [seat for seat in group.seats if seat not in blind]

@@ -107,7 +107,7 @@ def quoted(text: str) -> str:
     lines: list[str | None] = []
     for line in text.split("\n"):
         line = re.sub(r"^ {0,3}#{1,6} +(\S.*)", lambda found: f"**{found[1].replace('**', '').strip()}**", line)
-        line = re.sub(rf"^({_CONTAINERS})([#\[]|=+\s*$|-+\s*$)", r"\1\\\2", _inert(line))
+        line = re.sub(rf"^({_CONTAINERS})(#|\[(?!\w+\] )|=+\s*$|-+\s*$)", r"\1\\\2", _inert(line))
         lines.append("" if re.fullmatch(r"\s*\\[-=]+\s*", line) else line.rstrip())
     for start, end, code in fences(text):
         lines[start:end] = [fence(code), *[None] * (end - start - 1)]

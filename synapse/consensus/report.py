@@ -1,12 +1,12 @@
 """`consensus.md`: made to be decided in half a minute, in a terminal, an editor or on GitHub."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from synapse.consensus.count import best_seats
 from synapse.consensus.markdown import clip, inline, quoted
 from synapse.consensus.result import Claim, Conflict, Result, Usage
 
-LONG_QUOTE = 420
+LONG_QUOTE = 500
 """A longer claim is cut where it is cited, and stands whole at the end."""
 
 
@@ -57,18 +57,24 @@ def render(result: Result) -> str:
     return "\n\n".join(part for part in _parts(result) if part) + "\n"
 
 
-def cite(claim: Claim, indent: str = "", whole: bool = False) -> str:
-    """One claim as a list item, in its seat's own words, with the votes on it."""
+def cite(claims: Sequence[Claim], whole: bool = False) -> str:
+    """A group's claims as a list, in their seats' own words, with the votes on them."""
+    authors = {claim.seat for claim in claims}
+    return "\n".join(line for claim in claims for line in _cited(claim, authors, whole))
+
+
+def _cited(claim: Claim, authors: set[str], whole: bool) -> list[str]:
     marks = [claim.id]
     marks += ["assigned as challenger"] if claim.assigned else [f"round {claim.round}"] if claim.round else []
-    text = claim.text if whole or len(claim.text) <= LONG_QUOTE else clip(claim.text, LONG_QUOTE * 2 // 3)
+    text = claim.text if whole or len(claim.text) <= LONG_QUOTE else clip(claim.text, LONG_QUOTE // 2)
     lines = [f"- {claim.seat} ({', '.join(marks)}): {inline(text)}"]
     lines += [f"  - **Citation not found:** {inline(citation)}" for citation in claim.bad_citations]
     for vote in claim.votes:
-        lines.append(f"  - {vote.seat} {vote.vote}s{': ' + inline(vote.reason) if vote.reason else ''}")
+        if vote.vote == "dispute" or vote.seat not in authors:  # its own claim says more than its nod does
+            lines.append(f"  - {vote.seat} {vote.vote}s{': ' + inline(vote.reason) if vote.reason else ''}")
     if claim.withdrawn:
         lines.append(f"  - Withdrawn: {inline(claim.withdrawn)}")
-    return "\n".join(indent + line for line in lines)
+    return lines
 
 
 def _parts(result: Result) -> Iterator[str]:
@@ -112,7 +118,7 @@ def _conflict(number: int, conflict: Conflict) -> Iterator[str]:
     yield "\n".join([f"### Conflict {number}: {inline(conflict.question)}", *boxes, "- [ ] Other:"])
     yield f"**Recommended:** {inline(conflict.recommended)}" if conflict.recommended else ""
     yield f"**Quickest check:** {inline(conflict.check)}" if conflict.check else ""
-    yield from ("\n".join([f"For {index}:", *map(cite, option.claims)]) for index, option in options if option.claims)
+    yield from ("\n".join([f"For {index}:", cite(option.claims)]) for index, option in options if option.claims)
 
 
 def _answer(result: Result) -> Iterator[str]:
@@ -140,7 +146,7 @@ def _agreements(result: Result) -> Iterator[str]:
     for agreement in result.agreements:
         late = f"; {', '.join(agreement.after_rebuttal)} only after a rebuttal" if agreement.after_rebuttal else ""
         seats = f"{len(agreement.seats)} of {result.answering}: {', '.join(agreement.seats)}{late}"
-        yield "\n".join([f"**{inline(agreement.point.replace('**', ''))}** ({seats})", *map(cite, agreement.claims)])
+        yield "\n".join([f"**{inline(agreement.point.replace('**', ''))}** ({seats})", cite(agreement.claims)])
 
 
 def _findings(result: Result) -> Iterator[str]:
@@ -165,7 +171,7 @@ def _findings(result: Result) -> Iterator[str]:
     ]
     for heading, sentence, claims in sections:
         if claims:
-            yield from (f"## {heading}", sentence, "\n".join(map(cite, claims)))
+            yield from (f"## {heading}", sentence, "\n".join(cite([claim]) for claim in claims))
 
 
 def _passages(result: Result, title: str) -> Iterator[str]:
@@ -173,7 +179,8 @@ def _passages(result: Result, title: str) -> Iterator[str]:
         yield f"## {inline(result.layout.reasoning or title)}"
         models = {seat.name: inline(seat.model) for seat in result.seats}
         for passage in result.passages:
-            yield f"### {passage.seat} ({models[passage.seat]}){f', round {passage.round}' if passage.round else ''}"
+            when = f", round {passage.round}" if passage.round else ""
+            yield f"### {passage.seat} ({models[passage.seat]}){when}" if len(models) > 1 else ""
             yield quoted(passage.text)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from synapse.consensus.markdown import inline, quoted
 from synapse.consensus.report import cite
-from synapse.consensus.result import Claim, Result
+from synapse.consensus.result import Result
 from synapse.consensus.ticks import read_questions, tick
 from synapse.debate.library import Library
 from synapse.debate.options import Options
@@ -76,21 +76,20 @@ def _project(session: Session, options: Options) -> Path | None:
 
 
 def _plan(session: Session, result: Result, library: Library) -> str:
-    def cited(claims: list[Claim]) -> str:
-        return "\n".join(cite(claim, whole=True) for claim in claims)
-
     decided, rejected = [], []
     for conflict in result.conflicts:
         question = inline(conflict.question)
         backing = conflict.options[conflict.picked - 1].claims if conflict.picked else []
-        decided.append({"question": question, "decision": inline(conflict.decision or ""), "claims": cited(backing)})
+        decided.append(
+            {"question": question, "decision": inline(conflict.decision or ""), "claims": cite(backing, whole=True)}
+        )
         others = [option for number, option in enumerate(conflict.options, 1) if number != conflict.picked]
         rejected += [{"question": question, "option": inline(option.option)} for option in others]
     agreed = [
         {
             "point": inline(one.point.replace("**", "")),
             "seats": f"{len(one.seats)} of {result.answering} seats",
-            "claims": cited(one.claims),
+            "claims": cite(one.claims, whole=True),
         }
         for one in result.agreements
     ]
@@ -101,7 +100,7 @@ def _plan(session: Session, result: Result, library: Library) -> str:
         "rejected": rejected,
         "agreed": agreed,
         "answer": quoted(result.answer) if result.answer else "",
-        "findings": cited(result.findings),
+        "findings": "\n".join(cite([claim], whole=True) for claim in result.findings),
     }
     return Templates(library).render("plan", variables) + "\n"
 
