@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from synapse.cli.output import table
-from synapse.consensus.markdown import one_line
+from synapse.consensus.markdown import clip, one_line
 from synapse.consensus.report import dollars, plural
 from synapse.evaluate.metrics import TITLES, Comparison, Cost, Evaluation
 from synapse.evaluate.stats import Change, Rate
@@ -23,6 +23,9 @@ def alone(run: Evaluation) -> str:
     if silent:
         missing = ", ".join(f"{seat} in {number:,}" for seat, number in silent.items())
         lines.append(one_line(f"No answer, which counts as wrong: {missing}."))
+    if missed := [clip(one.id, 30) for one in run.scores if one.unanimous and not one.vote.right]:
+        more = f" and {len(missed) - 8:,} more" * (len(missed) > 8)
+        lines.append(f"Unanimous and wrong, so check the truth as well: {', '.join(missed[:8])}{more}.")
     recorded = " What the recorded replies cost is unknown." * any(one.recorded for one in run.scores)
     return "\n".join([*lines, f"Cost: {_cost(run.cost)}.{recorded}"])
 

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from synapse.consensus.json_answer import json_answer
+from synapse.consensus.json_answer import introduces_json, json_answer
 from synapse.consensus.markdown import Block, blocks, fences, prose_lines
 
 _LABEL = re.compile(
@@ -61,7 +61,7 @@ def spoken(reply: str) -> str:
 def parse_opinion(reply: str, short: bool = False) -> Opinion:
     """`short` says that a short answer was asked for, so an "answer" label or JSON field is a position too."""
     text = spoken(reply)
-    if found := labelled(text, short and json_answer(text) is None) or _from_json(text, short):
+    if found := labelled(text, short and not introduces_json(text)) or _from_json(text, short):
         return found
     for _, _, code in fences(text):
         if (found := labelled(code, short)) and found.position and (found.claims or len(code) > len(text) / 2):

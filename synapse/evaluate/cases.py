@@ -31,6 +31,11 @@ NAMES = {
 _FIELD_OF = {name: field for field, names in NAMES.items() for name in names}
 _REPLY = re.compile(r"(?:repl(?:y|ies)[\s:./_-]|responses?\s*[:.])[\s:]*(\S.*)|(reply)", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?[\d.]*\d(?:,\d{3})*,\d+(?:\.\d+)?")
+_FORMATTED = re.compile(
+    rf"{_COMMA_NUMBER.pattern}|\([\d.]+\)|[\d.]+-|-?\d{{1,3}}(?:[\s'’]\d{{3}})+(?:\.\d+)?|[-.－．]*[０-９][０-９.．]*"
+    r"|#(?:N/A|[A-Z/0]{3,6}[!?])"
+)
+"""What a spreadsheet may have made of a number."""
 _SPACE = re.compile(r"\s*")
 Row = list[tuple[str, object]]
 
@@ -67,10 +72,10 @@ def read_cases(path: Path) -> Cases:
     if not cases:
         raise BadInput(f"{path} holds no cases. Each needs a question and a truth.")
     notes = [f"Fields not used: {clip(', '.join(unused), 200)}."] if unused else []
-    if odd := next((case for case in cases.values() if _COMMA_NUMBER.fullmatch(case.truth)), None):
+    if odd := next((case for case in cases.values() if _FORMATTED.fullmatch(case.truth)), None):
         notes.append(
-            f"{path}, line {odd.line}: the truth {clip(odd.truth, 40)} has a comma, so it is compared as text. "
-            "Write a number as 1000 or 3.5."
+            f"{path}, line {odd.line}: the truth {clip(odd.truth, 40)} is compared as text, as is any like it. "
+            "If it is a number, write it plainly, as in -1000.5."
         )
     return Cases(path, list(cases.values()), notes)
 
@@ -102,8 +107,10 @@ def _case(row: Row, number: str, line: int, where: str, unused: dict[str, None])
             has = clip(", ".join(name for name, value in row if _text(value).strip()), 200) or "nothing"
             empty = " For the empty string, write ''." if field == "truth" else ""
             raise BadInput(f'{where} has no {field} (it has: {has}). Fill in "{field}", or remove the case.{empty}')
-    if len(question.encode()) > PROBLEM_LIMIT - 100 or "\0" in question:
-        raise BadInput(f"{where}: a question is text of at most {PROBLEM_LIMIT / MB:g} MB. Mend or remove this one.")
+    if "\0" in question:
+        raise BadInput(f"{where}: the question holds a NUL character, which no model can be sent. Remove it.")
+    if len(question.encode()) > PROBLEM_LIMIT - 100:
+        raise BadInput(f"{where}: the question is over the limit of {PROBLEM_LIMIT / MB:g} MB. Shorten it.")
     return Case(id.strip() or number, question, truth.strip(), _replies(values["replies"], replies, where), line)
 
 
@@ -167,8 +174,8 @@ def _rows(text: str, path: Path) -> Iterator[tuple[int, Row]]:
             break
     else:
         raise BadInput(
-            f'{path} has no header row with "question" and "truth" columns. Add one, or rename the columns.'
-            f"\nIt starts with: {clip(text[:500], 80) or 'nothing'}"
+            f'{path} has no header row with "question" and "truth" columns. Add one, or rename the columns. '
+            + (f"It starts with: {clip(text[:500], 80)}" if text.strip() else "The file is empty.")
         )
     header = headers[marks[0]]
     reader = csv.reader(lines, delimiter=marks[0], skipinitialspace=True, strict=True)
