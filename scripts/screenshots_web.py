@@ -79,7 +79,7 @@ def main(everything: Path | None, scratch: Path) -> None:
         page.locator(".call.answered").nth(1).wait_for()
         shoot("running")
         gate.touch()
-        page.get_by_label("explore is for").last.click()
+        page.get_by_label("explore is for").nth(2).click()
         page.mouse.move(0, 0)
         shoot("undecided")
         if not everything:

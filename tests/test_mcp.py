@@ -14,8 +14,9 @@ from mcp import Client, StdioServerParameters
 from synapse.mcp.server import AT_ONCE
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
+from tests.holding import held_seat, hold
 from tests.mock import Mock, ToolCall, using_tools
-from tests.panel import SCRIPT, opinion, until
+from tests.panel import opinion, until
 
 SERVER = [sys.executable, "-m", "synapse", "mcp"]
 PROBLEM = {"problem": "Phones get 401"}
@@ -46,19 +47,6 @@ async def refusal(client, tool, arguments):
     reply = await client.call_tool(tool, arguments)
     assert reply.is_error, arguments
     return reply.content[0].text
-
-
-def hold(panel, key):
-    """Keep a seat thinking until the returned file exists."""
-    gate = panel.log / "gate"
-    panel.script({key: {"say": SCRIPT[key], "until": str(gate)}})
-    return gate
-
-
-def held_seat(panel):
-    """The process of the seat `research`, once the two others have answered."""
-    until(lambda: len(panel.calls()) == 3 and len(list(panel.session.glob("opinions/*.md"))) == 2)
-    return next(call["pid"] for call in panel.calls() if call["seat"] == "research")
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

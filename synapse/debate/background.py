@@ -1,19 +1,21 @@
 """Debates that run in the background of a server, for callers who are not the user at a terminal."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Sequence
+import itertools
+import subprocess
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import structs
 
-from synapse.debate.draft import draft
 from synapse.debate.events import Event
 from synapse.debate.history import Summary, find_session, session_folders, summarise
 from synapse.debate.options import Options, Wishes
+from synapse.debate.outcome import REPORT
 from synapse.debate.places import SESSIONS
-from synapse.debate.running import advance
 from synapse.debate.session import Session
+from synapse.debate.worker import COMMAND, Ended, Job, Line
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
 
@@ -28,52 +30,43 @@ class Busy(SynapseError):
 class Run:
     """One attempt to finish a session."""
 
-    def __init__(self, session: Session, options: Options) -> None:
-        self.name = session.name
+    def __init__(self, stop: Callable[[], None]) -> None:
+        self.name = ""
         self.events: list[Event] = []
-        self.error: str | None = None
-        self._changed = asyncio.Event()
-        self._task = asyncio.create_task(self._advance(session, options))
-        self._task.add_done_callback(lambda _: self._changed.set())
+        self.error: Exception | None = None
+        self.active, self.stopping = True, False
+        self._stop, self._changed = stop, asyncio.Event()
 
-    async def _advance(self, session: Session, options: Options) -> None:
-        try:
-            await advance(session, options, self._hear)
-        except (SynapseError, OSError) as error:
-            self.error = str(error)
-        except Exception as error:  # a bug in one debate must neither go unseen nor end the others
-            logging.getLogger(__name__).exception("%s failed", self.name)
-            self.error = f"Synapse failed ({type(error).__name__}). The server's stderr has the details."
-
-    def _hear(self, event: Event) -> None:
-        self.events.append(event)
+    def hear(self, news: str | Event | Ended) -> None:
+        if isinstance(news, Event):
+            self.events.append(news)
+        elif isinstance(news, Ended):
+            self.active, self.error = False, news.error
+        else:
+            self.name = news
         self._changed.set()
 
-    @property
-    def active(self) -> bool:
-        return not self._task.done()
-
-    @property
-    def stopping(self) -> bool:
-        return self.active and bool(self._task.cancelling())
-
-    async def follow(self, start: int = 0) -> AsyncIterator[Event]:
-        """The events so far, from number `start`, and then each new one until the run ends."""
-        while self.active or start < len(self.events):
-            if start < len(self.events):
-                yield self.events[start]
-                start += 1
-            else:
-                self._changed.clear()
-                await self._changed.wait()
-
-    def cancel(self) -> None:
-        """Stop the seats. Only the first call counts, since a second would interrupt their clean-up."""
-        if not self.stopping:
-            self._task.cancel()
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Return when the condition holds, or the run has ended."""
+        while self.active and not condition():
+            self._changed.clear()
+            await self._changed.wait()
 
     async def wait(self) -> None:
-        await asyncio.wait([self._task])
+        await self.until(lambda: False)
+
+    async def follow(self, seen: int = 0) -> AsyncIterator[Event]:
+        """The events so far, after the first `seen`, and then each new one until the run ends."""
+        for number in itertools.count(seen):
+            await self.until(lambda: number < len(self.events))  # noqa: B023
+            if number >= len(self.events):
+                return
+            yield self.events[number]
+
+    def cancel(self) -> None:
+        """Stop the seats. No finished reply is lost."""
+        self.stopping = True
+        self._stop()
 
 
 class Background:
@@ -84,7 +77,10 @@ class Background:
         self.options = Options(config=config, cwd=Path.cwd(), confined=True, wait=wait)
         self.limit = limit
         self.runs: dict[str, Run] = {}
-        self._drafting = 0
+        """Each session's latest run."""
+        self._active: dict[int, Run] = {}
+        self._numbers = itertools.count()
+        self._line: Line | None = None
         self._closed = False
 
     def find(self, name: str | None) -> Session:
@@ -93,23 +89,26 @@ class Background:
             return find_session(name, self.options.here, confined=True)
         except BadInput:
             if (run := self.runs.get(name or "")) and run.error:
-                raise BadInput(run.error) from None
+                raise BadInput(str(run.error)) from None
             raise
 
     async def start(
         self, problem: str, wishes: Wishes, dir: str | None = None, general: bool = False, files: Sequence[str] = ()
     ) -> Run:
-        self._check_room()
+        """Returns once the session has its folder."""
         if "\0" in (dir or "") + (wishes.base or ""):
             raise BadInput("dir and base cannot hold a NUL character. Check them.")
-        asked = structs.asdict(wishes)
+        asked = structs.asdict(wishes) | {"wait": self.options.wait}
         options = structs.replace(self.options, **asked, dir=Path(dir) if dir else None, general=general, files=files)
-        self._drafting += 1
+        run = self._launch(Job(problem, options))
         try:
-            session = await asyncio.to_thread(lambda: draft(problem, options).start())
-        finally:
-            self._drafting -= 1
-        return self._launch(session)
+            await run.until(lambda: run.name)
+        except asyncio.CancelledError:
+            run.cancel()
+            raise
+        if not run.name:
+            raise run.error or SynapseError("the server is stopping. Start it again.")
+        return run
 
     async def resume(self, session: Session) -> Run:
         """Ask for what the session lacks. If this server is at that already, nothing is asked twice."""
@@ -118,24 +117,28 @@ class Background:
             if not run.stopping:
                 return run
             await run.wait()
-        self._check_room()
-        return self._launch(session)
+        run = self._launch(Job(session.folder, self.options))
+        self._name(run, session.name)
+        return run
 
-    def summary(self, session: Session) -> Summary:
+    def summary(self, folder: Path) -> Summary:
         """A run counts as running from before it takes the session's lock until its seats are gone."""
-        run = self.runs.get(session.name)
+        run = self.runs.get(folder.name)
         active = run and run.active
-        summary = summarise(session.folder)
-        return structs.replace(summary, state="running") if active else summary
+        summary = _summary(folder, _version(folder / "session.json"), _version(folder / REPORT))
+        if active:
+            return structs.replace(summary, state="running")
+        return summary if summary.state in ("undecided", "done") else summarise(folder)
 
     def summaries(self, limit: int) -> list[Summary]:
         here = self.options.here
-        folders = session_folders(here)[:limit] if inside(here / SESSIONS, here) else []
-        return [self.summary(Session(folder)) for folder in folders]
+        return list(map(self.summary, session_folders(here)[:limit])) if inside(here / SESSIONS, here) else []
 
     async def idle(self, session: Session) -> Summary:
         """Return once nothing runs the session, here or in another process."""
-        while (summary := await asyncio.to_thread(self.summary, session)).state == "running" and not self._closed:
+        while (summary := await asyncio.to_thread(self.summary, session.folder)).state == "running":
+            if self._closed:
+                break
             await asyncio.sleep(0.25)
         return summary
 
@@ -143,22 +146,62 @@ class Background:
         """Why a session is not finished, as far as this server knows."""
         run = self.runs.get(summary.name)
         if run and run.error and summary.state in ("unfinished", "waiting", "damaged"):
-            return run.error
+            return str(run.error)
         return summary.tally if summary.state == "damaged" else None
 
     async def close(self) -> None:
         self._closed = True
-        for run in self.runs.values():
-            run.cancel()
-        await asyncio.gather(*(run.wait() for run in self.runs.values()))
+        if self._line:
+            self._line.close()
+        await asyncio.gather(*(run.wait() for run in self._active.values()))
 
-    def _check_room(self) -> None:
-        if self._drafting + sum(run.active for run in self.runs.values()) >= self.limit:
+    def _launch(self, job: Job) -> Run:
+        if self._closed:
+            raise SynapseError("the server is stopping. Start it again.")
+        if len(self._active) >= self.limit:
             raise Busy(f"this server runs at most {self.limit} debates at once. Wait for one to end, or stop one.")
-
-    def _launch(self, session: Session) -> Run:
-        for name in [name for name, run in self.runs.items() if not run.active][:-REMEMBERED]:
-            del self.runs[name]
-        self.runs.pop(session.name, None)
-        run = self.runs[session.name] = Run(session, self.options)
+        line, number = self._line or self._connect(), next(self._numbers)
+        run = self._active[number] = Run(lambda: line.send(number, None))
+        line.send(number, job)
         return run
+
+    def _connect(self) -> Line:
+        """Start the worker, out of reach of Ctrl-C: that is for the server to handle."""
+        worker = subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        assert worker.stdin and worker.stdout
+
+        def gone() -> None:
+            line.close()
+            self._line = None
+            worker.poll()
+            for number in list(self._active):
+                self._hear(
+                    number, Ended(SynapseError("the process that ran the debate has ended. Resume the session."))
+                )
+
+        line = self._line = Line(worker.stdout, worker.stdin, self._hear, gone)
+        return line
+
+    def _hear(self, number: int, news: str | Event | Ended) -> None:
+        run = self._active.pop(number) if isinstance(news, Ended) else self._active[number]
+        self._name(run, news) if isinstance(news, str) else run.hear(news)
+
+    def _name(self, run: Run, name: str) -> None:
+        for old in [old for old, one in self.runs.items() if not one.active][:-REMEMBERED]:
+            del self.runs[old]
+        self.runs[name] = run
+        run.hear(name)
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    try:
+        found = path.stat()
+    except OSError:
+        return ()
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+@lru_cache(maxsize=4096)
+def _summary(folder: Path, *versions: tuple[int, ...]) -> Summary:
+    """Kept for as long as the files do not change, since a page asks for the list again and again."""
+    return summarise(folder)

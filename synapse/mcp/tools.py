@@ -95,7 +95,7 @@ class Tools:
 
     def _reply(self, name: str, plan: str | None = None) -> CallToolResult:
         session = self.background.find(name)
-        summary = self.background.summary(session)
+        summary = self.background.summary(session.folder)
         reported = summary.state not in ("running", "damaged") and session.has(REPORT)
         result = synapse.load_result(session) if reported else None
         error = self.background.error(summary) or (result.error if result else None)

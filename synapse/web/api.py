@@ -123,7 +123,7 @@ async def start(body: Start, debates: Debates) -> Response:
     """Start a debate. It goes on after the reply."""
     wishes = Wishes(**body.model_dump(include=set(Wishes.__struct_fields__)))
     run = await debates.start(body.problem, wishes, body.dir, body.general, body.files)
-    return _json(await asyncio.to_thread(lambda: debates.summary(debates.find(run.name))), 202)
+    return _json(await asyncio.to_thread(lambda: debates.summary(debates.find(run.name).folder)), 202)
 
 
 @router.get("/sessions/{name}", **_gives(Status))
@@ -151,7 +151,7 @@ async def events(session: Named, debates: Debates) -> Response:
 async def resume(session: Named, debates: Debates) -> Response:
     """Ask only for what the session still lacks."""
     await debates.resume(session)
-    return _json(await asyncio.to_thread(debates.summary, session), 202)
+    return _json(await asyncio.to_thread(debates.summary, session.folder), 202)
 
 
 @router.post("/sessions/{name}/stop", **_gives(Summary))
@@ -160,7 +160,7 @@ async def stop(session: Named, debates: Debates) -> Response:
     if run := debates.runs.get(session.name):
         run.cancel()
         await run.wait()
-    summary = await asyncio.to_thread(debates.summary, session)
+    summary = await asyncio.to_thread(debates.summary, session.folder)
     if summary.state == "running":
         raise SynapseError(f"{session.name} is being run by another process. Stop it there.")
     return _json(summary)

@@ -16,6 +16,7 @@ def prose(text: str) -> Markup:
     """Cached, because a page that is being watched is rendered again and again."""
     tokens = _MARKDOWN.parse(printable(text))
     for token in tokens:
+        token.info = ""  # a fence's language would become a class
         token.attrs = {name: value for name, value in token.attrs.items() if name == "start"}
         if token.type in ("heading_open", "heading_close"):
             token.attrs = {"class": f"heading {token.tag}"} if token.nesting == 1 else {}

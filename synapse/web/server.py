@@ -74,6 +74,7 @@ def serve(port: int | None, config: Path | None) -> None:
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise BadInput(f"cannot listen on port {port}: {cause}. Name another, or leave out --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
     background = Background(config, AT_ONCE)
     app = Guard(application(background, token), token, port)

@@ -43,7 +43,7 @@ class Status(Summary):
 
 
 def status_of(session: Session, background: Background) -> Status:
-    summary = background.summary(session)
+    summary = background.summary(session.folder)
     status = Status(**structs.asdict(summary), error=background.error(summary))
     if status.state == "damaged":
         return status

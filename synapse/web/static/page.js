@@ -133,7 +133,11 @@ document.addEventListener("submit", (event) => {
 
 if (byId("start")) {
   const form = byId("start");
-  const describe = () => (byId("about").textContent = form.recipe.selectedOptions[0].dataset.about);
+  const describe = () => {
+    const { about, reads } = form.recipe.selectedOptions[0].dataset;
+    byId("about").textContent = about;
+    form.reads.options[0].textContent = `${reads} (default)`;
+  };
   form.recipe.addEventListener("change", describe);
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
