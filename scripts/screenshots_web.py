@@ -40,7 +40,7 @@ SCRIPT = {
         "Allow for clock skew in `verify`.",
         "A token one second in the future is denied (app/auth.py:32).",
         "60 seconds covers all but one of the phones checked.",
-        "Logout drops the wrong cache key, so the session lives on (app/sessions.py:29).",
+        "The session cache has no size limit (app/sessions.py:12).",
         reasoning="The phone stamps each token with its own clock, and the server compares that with its own.",
     ),
     "opinion/general": opinion(

@@ -131,7 +131,7 @@ def test_disputes_withdrawals_and_missing_seats_show(panel, server, page):
     panel.cli("run", "problem.md", "--seats", 5, "--rounds", 1)
     page.goto(server.page(panel.session.name))
     expect(page.locator(".notice").first).to_contain_text(re.compile("Missing: general-2.*out of tea"))
-    assert stances(page, "The cache never expires.") == ["for", "against", "silent", "silent", "missing"]
+    assert stances(page, "Yes, it holds") == ["for", "against", "silent", "silent", "missing"]
     assert stances(page, "No: “it expires hourly.”") == ["against", "for", "silent", "silent", "missing"]
     page.get_by_role("button", name="All quotes").click()
     expect(page.locator(".grid").get_by_text("overdue.")).to_be_visible()
