@@ -10,13 +10,16 @@ from runpy import run_path
 
 import httpx2
 
+import synapse
+from synapse.debate.outcome import recount
+
 DEMO = Path(__file__).parents[1] / "demo"
 
 
 def failures(demo):
     command = [sys.executable, "-B", "-m", "unittest", "discover", "-s", demo / "tests"]
     report = subprocess.run(command, capture_output=True, text=True).stderr
-    assert "Ran 7 tests" in report
+    assert "Ran 8 tests" in report
     return re.findall(r"^(FAIL|ERROR): (\w+)", report, re.MULTILINE)
 
 
@@ -41,17 +44,21 @@ def test_the_app_serves_a_phone_and_gives_the_reported_error_to_a_fast_one():
 def test_only_the_tests_of_the_two_flaws_fail():
     assert failures(DEMO) == [
         ("FAIL", "test_a_phone_that_is_20_seconds_fast_gets_in"),
-        ("FAIL", "test_a_session_is_useless_after_logout"),
+        ("FAIL", "test_made_up_tokens_do_not_fill_the_memory"),
     ]
 
 
-def test_two_small_fixes_pass_every_test(tmp_path):
-    for folder in ("app", "tests"):
-        shutil.copytree(DEMO / folder, tmp_path / folder)
-    for name, flaw, fix in [
-        ("auth.py", "issued_at > now:", "issued_at > now + 60:"),
-        ("sessions.py", 'pop(session["user"]', 'pop(session["id"]'),
-    ]:
-        path = tmp_path / "app" / name
-        path.write_text(path.read_text().replace(flaw, fix))
-    assert failures(tmp_path) == []
+def test_the_sessions_patch_passes_every_test(tmp_path):
+    shutil.copytree(DEMO, tmp_path / "demo")
+    subprocess.run(["git", "apply", "demo/session/fix.patch"], cwd=tmp_path, check=True)
+    assert failures(tmp_path / "demo") == []
+
+
+def test_the_finished_session_recounts():
+    session = synapse.find_session(DEMO / "session")
+    result, recounted = synapse.load_result(session), recount(session)[0]
+    assert synapse.check(session) == []
+    assert synapse.tally(result) == synapse.tally(recounted) and result.agreements == recounted.agreements
+    assert [conflict.picked for conflict in result.conflicts] == [2]
+    assert any("cached" in claim.text for claim in result.findings)
+    assert result.conflicts[0].decision in synapse.read_plan(session)

@@ -19,11 +19,9 @@ class Sessions:
     def get(self, session_id):
         if session_id not in self.cache:
             row = self.db.execute("SELECT * FROM sessions WHERE id = ?", [session_id]).fetchone()
-            if row is None:
-                return None
-            self.cache[session_id] = dict(row)
+            self.cache[session_id] = dict(row) if row else None
         return self.cache[session_id]
 
     def end(self, session):
         self.db.execute("DELETE FROM sessions WHERE id = ?", [session["id"]])
-        self.cache.pop(session["user"], None)
+        self.cache.pop(session["id"], None)

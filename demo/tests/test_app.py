@@ -44,6 +44,11 @@ class Basics(unittest.TestCase):
         phone.session = {**phone.session, "key": "guess"}
         self.assertEqual(phone.call("/profile"), 401)
 
+    def test_a_session_is_useless_after_logout(self):
+        phone = Phone()
+        phone.call("/logout")
+        self.assertEqual(phone.call("/profile"), 401)
+
     def test_a_malformed_token_is_denied(self):
         self.assertEqual(request("/profile", "nonsense")[0], 401)
 
@@ -66,7 +71,7 @@ class ClockSkew(unittest.TestCase):
 
 
 class SessionCache(unittest.TestCase):
-    def test_a_session_is_useless_after_logout(self):
-        phone = Phone()
-        phone.call("/logout")
-        self.assertEqual(phone.call("/profile"), 401)
+    def test_made_up_tokens_do_not_fill_the_memory(self):
+        for number in range(20_000):
+            request("/profile", f"made-up-{number}.0.0")
+        self.assertLess(len(server.sessions.cache), 15_000)

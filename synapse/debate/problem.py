@@ -61,6 +61,11 @@ def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT) -> P
     return Problem(body.rstrip(), front, name, folder, text.count("\n") - body.count("\n") + 1, path)
 
 
+def as_file(text: str) -> str:
+    """A problem file that reads back as exactly this text, even if part of it looks like front matter."""
+    return f"---\n---\n{text}\n" if re.search(r"(?m)^\s*+---[ \t]*$", text) else f"{text}\n"
+
+
 def as_source(argument: str, cwd: Path = Path()) -> str | Path:
     """A command-line argument as a file or a question. What looks like a path is never taken for a question."""
     words = argument.split()

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -19,13 +20,15 @@ import platformdirs
 
 from synapse.debate.options import Options
 from synapse.debate.places import SESSIONS, boundary, owner, too_wide
-from synapse.debate.problem import PROBLEM_LIMIT, read_problem, title_of
+from synapse.debate.problem import PROBLEM_LIMIT, as_file, read_problem, title_of
 from synapse.debate.records import FORMAT, Access, CallRecord, Material, Record, Settings
 from synapse.errors import BadInput, SynapseError
 from synapse.files import MB, digest, inside, read_text, shown, write_text
 
 T = TypeVar("T")
 FILE_LIMIT = 500 * MB
+_PROBING = threading.Lock()
+"""Two looks at a session's lock must not take each other for a run."""
 
 
 class _Version(msgspec.Struct):
@@ -63,7 +66,7 @@ class Session:
                     Path(os.path.relpath(access.project, folder.resolve())).as_posix() if access.project else None
                 )
                 session.record = Record(created=now.isoformat(), title=title, dir=relative, settings=settings)
-                session.write("problem.md", "---\n---\n" * problem.lstrip().startswith("---") + problem + "\n")
+                session.write("problem.md", as_file(problem))
                 if material != Material():
                     session.store("material.json", material)
                 session.save()
@@ -169,7 +172,7 @@ class Session:
     @property
     def running(self) -> bool:
         try:
-            with Session(self.folder).locked(patience=0) if self.has(".lock") else nullcontext():
+            with _PROBING, Session(self.folder).locked(patience=0) if self.has(".lock") else nullcontext():
                 return False
         except SynapseError:
             return True
@@ -192,7 +195,7 @@ class Session:
         if (path := self.private / "access.json").exists():
             granted = msgspec.json.decode(path.read_bytes(), type=Access, dec_hook=lambda kind, value: kind(value))
         project = (self.folder / self.record.dir).resolve() if self.record.dir else None
-        if options.dir or options.general:
+        if (options.dir and not options.confined) or options.general:
             project = (options.here / options.dir).resolve() if options.dir else None
         elif (
             project

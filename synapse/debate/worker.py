@@ -16,8 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from msgspec import structs
-
 from synapse.debate.draft import draft
 from synapse.debate.options import Options
 from synapse.debate.running import advance
@@ -74,7 +72,7 @@ async def _do(job: Job, send: Callable[[object], None]) -> Exception | None:
             Session(what) if isinstance(what, Path) else await asyncio.to_thread(lambda: draft(what, options).start())
         )
         send(session.name)
-        await advance(session, structs.replace(options, dir=None), send)  # here, `dir` would be the user's own word
+        await advance(session, options, send)
     except (SynapseError, OSError) as error:
         return error
     except Exception as error:  # a bug in one debate must neither go unseen nor end the others

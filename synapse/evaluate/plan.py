@@ -14,6 +14,7 @@ from synapse.debate.briefs import Briefs
 from synapse.debate.draft import Draft, draft
 from synapse.debate.library import Library
 from synapse.debate.options import Options
+from synapse.debate.problem import as_file
 from synapse.debate.recipe import Recipe
 from synapse.debate.running import describe, snapshot_of
 from synapse.debate.secrets import find_secret
@@ -24,8 +25,6 @@ from synapse.files import digest, inside, read_text
 
 EVALS = Path(".synapse", "evals")
 RECIPE = "ask"
-AS_TEXT = "---\n---\n"
-"""Empty front matter, after which nothing in a question can set anything."""
 
 
 @dataclass
@@ -56,12 +55,12 @@ class Plan:
         """A case's session. Of the case it is given the question and the number of replies: never the truth."""
         options = structs.replace(self.options, out=out)
         if case.replies:
-            lead = options.lead or draft(AS_TEXT + case.question, options).settings.lead
+            lead = options.lead or draft(as_file(case.question), options).settings.lead
             lead = lead if isinstance(lead, str) else " or ".join(lead)
             options = structs.replace(options, models=[lead], lead=lead, seats=len(case.replies), pins={}, lenses={})
             verdict = options.verdict or ("judge" if self.recipe.verdict == "judge" else "synthesis")
             options = structs.replace(options, rounds=0, critic=False, verdict=verdict)
-        return draft(AS_TEXT + case.question, options)
+        return draft(as_file(case.question), options)
 
     def check_prompts(self) -> None:
         """Each session reads the prompts afresh, so an edit would split one run between two versions."""

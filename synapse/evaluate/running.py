@@ -12,6 +12,7 @@ from synapse.config import load_config
 from synapse.consensus.count import quorum
 from synapse.consensus.markdown import one_line
 from synapse.debate.outcome import seats_of, usage
+from synapse.debate.problem import as_file
 from synapse.debate.records import CallRecord
 from synapse.debate.replies import replay
 from synapse.debate.running import advance
@@ -20,7 +21,7 @@ from synapse.debate.steps import reply_name, step_key
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.evaluate.cases import Case
 from synapse.evaluate.metrics import RESULT, Evaluation, differences, summarise
-from synapse.evaluate.plan import AS_TEXT, Plan, slug
+from synapse.evaluate.plan import Plan, slug
 from synapse.evaluate.scoring import Score, recorded_ledger, score
 from synapse.files import digest, read_text, shown, write_text
 from synapse.models.pool import Pool
@@ -167,7 +168,7 @@ def _session(plan: Plan, case: Case) -> Session:
     if record.state != "finished":
         plan.check_prompts()
     if not record.calls:
-        session.write("problem.md", f"{AS_TEXT}{case.question}\n")
+        session.write("problem.md", as_file(case.question))
         given = recorded_ledger(case.replies).opinions
         for seat, (model, reply) in zip(record.settings.seats, case.replies.items(), strict=False):
             key = step_key("opinion", seat.name)
