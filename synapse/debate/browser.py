@@ -4,11 +4,12 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from synapse.config import Config, user_folder
 from synapse.consensus.report import dollars
+from synapse.debate.estimate import Estimate, PlannedCall
 from synapse.debate.library import Library
 from synapse.debate.templates import Templates
 from synapse.debate.usage_history import Measured, measured
@@ -86,6 +87,20 @@ async def ping(config: Config, name: str) -> Health:
         return await health.ping(pool, pool.spelling(name), brief, system)
 
 
+def priced(estimate: Estimate) -> Estimate:
+    """The estimate, with the catalog's prices for models that their harness cannot price without being started."""
+    last = catalog.cached()
+    offers = {offer.name: offer for offer in last.models} if last else {}
+
+    def fill(call: PlannedCall) -> PlannedCall:
+        offer = offers.get(call.model)
+        if call.cost is not None or not offer or offer.price_in is None or offer.price_out is None:
+            return call
+        return replace(call, cost=(call.tokens_in * offer.price_in + call.tokens_out * offer.price_out) / 1e6)
+
+    return replace(estimate, calls=[fill(call) for call in estimate.calls])
+
+
 def matching(models: Iterable[Model], text: str) -> list[Model]:
     """Those whose name, provider or ping holds every word."""
     found = list(models)
@@ -130,7 +145,7 @@ def explain(found: Health) -> str:
 def age(at: float) -> str:
     seconds = time.time() - at
     units = (("d", 86400), ("h", 3600), ("m", 60))
-    return next((f"{seconds // size:.0f}{unit} ago" for unit, size in units if seconds >= size), "now")
+    return next((f"{seconds // size:.0f}{unit} ago" for unit, size in units if seconds >= size), "just now")
 
 
 def _rate(price: float | None) -> str:

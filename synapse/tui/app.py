@@ -1,12 +1,13 @@
 """The app: the way between screens, and the work that outlives any one of them."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from rich.theme import Theme
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -28,7 +29,7 @@ class Synapse(App[None]):
     TITLE = "Synapse"
     CSS_PATH = "style.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (160, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar = [
         Binding("question_mark", "keys", "Keys", tooltip="This list"),
         Binding("f1", "keys", "Keys", show=False, tooltip="This list"),
@@ -39,6 +40,7 @@ class Synapse(App[None]):
     def __init__(self, config: Path | None = None, models: str | None = None, value: bool = False) -> None:
         super().__init__()
         self.theme, self.animation_level = "ansi-dark", "none"  # "ansi" themes take the terminal's own colours
+        self.console.push_theme(Theme({"markdown.code": "cyan", "markdown.block_quote": "none"}))
         self.config_file, self._models, self._value = config, models, value
         self.runs: dict[Path, Run] = {}
         self.stopped: list[Session] = []
@@ -81,25 +83,25 @@ class Synapse(App[None]):
     def action_keys(self) -> None:
         self.push_screen(Keys(self.screen))
 
-    def action_new(self) -> None:
+    async def action_new(self) -> None:
         from synapse.tui.new import New
 
-        self.push_screen(New(self.form))
+        await self.push_screen(New(self.form))
 
-    def action_sessions(self) -> None:
+    async def action_sessions(self) -> None:
         from synapse.tui.sessions import Sessions
 
-        self.push_screen(Sessions())
+        await self.push_screen(Sessions())
 
-    def action_models(self) -> None:
+    async def action_models(self) -> None:
         from synapse.tui.models import Models
 
-        self.push_screen(Models())
+        await self.push_screen(Models())
 
-    def action_settings(self) -> None:
+    async def action_settings(self) -> None:
         from synapse.tui.settings import Settings
 
-        self.push_screen(Settings())
+        await self.push_screen(Settings())
 
     def open_session(self, folder: str) -> None:
         """Its result if it has one, else its seats. Opening calls no model."""
@@ -112,13 +114,15 @@ class Synapse(App[None]):
             finished = session.by_agent or session.record.state == "finished"
             self.push_screen(Outcome(session) if finished else Running(session))
 
-    def advance(self, session: "Session") -> None:
+    def advance(self, session: "Session", refused: Callable[[], Page] | None = None) -> None:
+        """If the session proves bad input before any call, and so is taken back, `refused` gives the screen to show."""
         from synapse.api import Options
         from synapse.tui.runs import Run
 
-        self.runs[session.folder] = Run(session, Options(config=self.config_file, wait=True), self._ended)
+        options = Options(config=self.config_file, wait=True)
+        self.runs[session.folder] = Run(session, options, lambda run: self._ended(run, refused))
 
-    def _ended(self, run: "Run") -> None:
+    def _ended(self, run: "Run", refused: Callable[[], Page] | None) -> None:
         from synapse.tui.running import Running
 
         if not self.is_running:
@@ -126,7 +130,13 @@ class Synapse(App[None]):
         if not run.task.cancelled() and (fault := run.task.exception()):
             run.error = f"Synapse failed with {fault!r}. Finished replies are saved."
         title, screen = clip(run.session.name, 50), self.screen
-        if isinstance(screen, Running) and screen.session.folder == run.session.folder:
+        watched = isinstance(screen, Running) and screen.session.folder == run.session.folder
+        if refused and run.error and not run.session.folder.exists():
+            form = refused()
+            if watched:
+                self.switch_screen(form)
+            self.notify(run.error, title="Nothing was sent", severity="error", timeout=15)
+        elif isinstance(screen, Running) and watched:
             screen.was_live = True
             screen.look()
         elif run.error:

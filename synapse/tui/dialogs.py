@@ -39,6 +39,9 @@ class Ask(Dialog):
             yield Input(self.value, compact=True)
             yield self.hint
 
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
         try:
             self.accept(event.value.strip())

@@ -30,7 +30,10 @@ class Home(Page):
     BINDINGS: ClassVar = [
         Binding("enter", "open", "Open"),
         Binding("tab", "app.focus_next", "Switch pane"),
-        *(Binding(key.replace(",", "comma"), f"app.{to}", name, show=False) for to, (key, name, _) in MENU.items()),
+        *(
+            Binding(key.replace(",", "comma"), f"app.{to}", name, show=False, priority=True)
+            for to, (key, name, _) in MENU.items()
+        ),
         Binding("q", "app.quit", "Quit"),
         Binding("escape", "nothing", show=False),
     ]
@@ -55,7 +58,7 @@ class Home(Page):
 
     def reload(self) -> None:
         if self.is_current:
-            self.run_worker(self._load(), exclusive=True)
+            self.latest(self._load)
 
     async def _load(self) -> None:
         try:

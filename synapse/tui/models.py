@@ -88,7 +88,7 @@ class Models(Filtered[Model]):
         Binding("P", "ping", "Ping", tooltip="Ping: one tiny real call, to see whether it answers"),
         Binding("v", "view", "View", tooltip="Switch between the provider and the value view"),
         Binding("f", "star", "Favourite", tooltip="Make it a favourite, or not"),
-        Binding("t", "type", "Type a name", tooltip='Type a model that is not listed, or "A or B"'),
+        Binding("t", "type", "Type", tooltip='Type a model that is not listed, or "A or B"'),
         Binding("r", "fetch", "Fetch the lists again", show=False),
     ]
 
@@ -112,7 +112,8 @@ class Models(Filtered[Model]):
         for name, group in groups.items():
             rows += [Heading(name), *group]
         none = "No model found. Press t to type a name; `synapse doctor` says what is missing."
-        self.rows.show(rows, "Looking…" if shelf.fetching else "Nothing matches." if shelf.models else none, keep)
+        looking = shelf.fetching or not shelf.opened
+        self.rows.show(rows, "Looking…" if looking else "Nothing matches." if shelf.models else none, keep)
         view = "By value" if self.by_value else "By provider"
         self.rows.border_title = f"{view}: {len(found):,} of {len(shelf.models):,}{' · fetching…' * shelf.fetching}"
         self.rows.border_subtitle = line(browser.LEGEND)
@@ -131,14 +132,19 @@ class Models(Filtered[Model]):
         model, facts = self.rows.current, []
         if model:
             ping, used, (*_, cost, seconds, _) = model.ping, model.measured, model.cells()
-            reach = (
-                f"({browser.age(ping.at)}) {browser.explain(ping)}" if ping else "never. P makes one tiny real call."
-            )
+            reach = browser.explain(ping) if ping else "never. P makes one tiny real call."
             price = "cost unknown" if cost == browser.UNKNOWN else cost
-            own = f"{price} and {seconds} each (median of {plural(used.debates, 'debate')})" if used else "none yet"
-            facts = [labelled("Ping", reach), labelled("Your debates", own)]
+            own = (
+                f"{seconds}, {price} (median of {plural(used.debates, 'debate')})"
+                if used
+                else "not in any of your sessions here yet"
+            )
+            facts = [
+                labelled(f"Pinged {browser.age(ping.at)}" if ping else "Pinged", reach),
+                labelled("Per debate", own),
+            ]
         faults = [line(fault, "yellow") for fault in self.shelf.faults]
-        self.detail.show(model.name if model else "", lines(*facts, *faults, line(CREDIT, "dim")))
+        self.detail.show(model.name if model else "", lines(*facts, line(CREDIT, "dim"), *faults))
 
     def action_view(self) -> None:
         self.by_value = not self.by_value

@@ -83,7 +83,7 @@ class New(Page):
                 await asyncio.sleep(0.7)
                 self._show(await asyncio.wrap_future(_ESTIMATES.submit(form.preview, True)))
 
-        self.run_worker(look(), exclusive=True, group="preview")
+        self.latest(look)
 
     def _show(self, now: Preview) -> None:
         self.now = now
@@ -151,13 +151,19 @@ class New(Page):
     async def _start(self) -> None:
         from synapse.tui.running import Running
 
+        form, sent = self.form, replace(self.form)
+
+        def refill() -> New:
+            form.problem, form.files = form.problem or sent.problem, form.files or sent.files
+            return New(form)
+
         with self.synapse.reporting():
-            draft = await asyncio.to_thread(replace(self.form).draft)
+            draft = await asyncio.to_thread(sent.draft)
             if self.is_active:
                 session = draft.start()
-                self.form.problem, self.form.files = "", []
-                self.synapse.advance(session)
+                form.problem, form.files = "", []
                 self.app.switch_screen(Running(session))
+                self.synapse.advance(session, refused=refill)
                 return
         self.starting = False
 

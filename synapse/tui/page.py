@@ -1,13 +1,14 @@
 """What the screens share: the frame, a pane that scrolls, and a list with a filter."""
 
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.containers import VerticalScroll
+from textual.binding import ActiveBinding, Binding
+from textual.containers import Container, VerticalScroll
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
+_LAST = {"tab": 1, "escape": 2, "q": 3, "question_mark": 4, "f1": 4}
 
 
 def titled(widget: W, title: str) -> W:
@@ -57,6 +59,11 @@ class Page(Screen[None]):
     def synapse(self) -> "Synapse":
         return cast("Synapse", self.app)
 
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """The screen's own keys first, and those that every screen has last."""
+        return dict(sorted(super().active_bindings.items(), key=lambda item: _LAST.get(item[0], 0)))
+
     def compose(self) -> ComposeResult:
         yield Static(id="top", markup=False)
         yield from self.content()
@@ -65,8 +72,16 @@ class Page(Screen[None]):
     def content(self) -> ComposeResult:
         raise NotImplementedError
 
+    def on_mount(self) -> None:
+        """Focus before the first paint, so that keys typed ahead arrive where they were meant to."""
+        self.set_focus(self.query(self.AUTO_FOCUS).first())
+
     def on_screen_resume(self) -> None:
         self.show_top()
+
+    def latest(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run this in the background, in place of any such work that is still under way."""
+        self.run_worker(work, exclusive=True, group="latest")  # type: ignore[arg-type]
 
     def show_top(self) -> None:
         running = sum(run.active for run in self.synapse.runs.values())
@@ -75,12 +90,16 @@ class Page(Screen[None]):
         self.query_one("#top", Static).update(top)
 
 
+class Filter(Input):
+    BINDINGS: ClassVar = [Binding("enter", "submit", "Keep the filter"), Binding("f1", "app.keys", "Keys")]
+
+
 class Filtered(Page, Generic[T]):
     """`/` narrows the list as one types, and the arrow keys go on working meanwhile."""
 
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar = [
-        Binding("slash", "filter", "Filter"),
+        Binding("slash", "filter", "Filter", priority=True),  # or what is typed right after it would run as keys
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
@@ -89,17 +108,21 @@ class Filtered(Page, Generic[T]):
     def __init__(self, rows: Rows[T], text: str = "") -> None:
         super().__init__()
         self.rows, self.detail = rows, Pane("detail", can_focus=False)
-        self.filter = Input(text, placeholder="Type to filter", id="filter", compact=True, select_on_focus=False)
+        self.filter = Filter(text, placeholder="Type to filter", id="filter", compact=True, select_on_focus=False)
         self.filter.display = bool(text)
 
     def content(self) -> ComposeResult:
         yield self.filter
-        yield self.rows.add_class("box")
-        yield self.detail
+        with Container(id="split"):
+            yield self.rows.add_class("box")
+            yield self.detail
 
     def fill(self, keep: bool = True) -> None:
         """Show the rows that match the filter."""
         raise NotImplementedError
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter" or self.focused is not self.filter
 
     def action_filter(self) -> None:
         self.filter.display = True

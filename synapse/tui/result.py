@@ -33,7 +33,7 @@ class Outcome(Page):
     BINDINGS: ClassVar = [
         Binding("1", "pick(1)", "Decide", key_display="1-9", tooltip="Decide for that option"),
         *(Binding(str(number), f"pick({number})", show=False) for number in range(2, 10)),
-        Binding("o", "own", "Own answer", tooltip="Decide in your own words"),
+        Binding("o", "own", "Own answer", tooltip="Decide in your own words", priority=True),
         Binding("right", "step(1)", "Next", tooltip="Next conflict", priority=True),
         Binding("l", "step(1)", "Next conflict", show=False),
         Binding("left,h", "step(-1)", "Previous conflict", show=False, priority=True),
@@ -41,7 +41,9 @@ class Outcome(Page):
         Binding("tab", "next_tab", "Next view", show=False),
         Binding("y", "copy", "Copy", tooltip="Copy the plan to the clipboard"),
         Binding("s", "seats", "Seats", tooltip="Each seat's own reply"),
-        Binding("f", "follow_up", "Follow up", tooltip="Ask a follow-up that knows the answer and decisions"),
+        Binding(
+            "f", "follow_up", "Follow up", tooltip="Ask a follow-up that knows the answer and decisions", priority=True
+        ),
     ]
 
     def __init__(self, session: api.Session) -> None:
@@ -137,14 +139,14 @@ class Outcome(Page):
         with self.synapse.reporting():
             self._settle(option)
 
-    def action_own(self) -> None:
+    async def action_own(self) -> None:
         conflict = self.result.conflicts[self.number - 1]
 
         def accept(text: str) -> None:
             self._settle(int(text) if text in map(str, range(1, len(conflict.options) + 1)) else text)
 
         before = "" if conflict.picked else conflict.decision or ""
-        self.app.push_screen(Ask("Your own answer, or an option's number", conflict.question, accept, before))
+        await self.app.push_screen(Ask("Your own answer, or an option's number", conflict.question, accept, before))
 
     def action_step(self, by: int) -> None:
         self.number = (self.number - 1 + by) % len(self.result.conflicts) + 1
@@ -161,7 +163,7 @@ class Outcome(Page):
         with self.synapse.reporting():
             self.app.push_screen(Running(self.session))
 
-    def action_follow_up(self) -> None:
+    async def action_follow_up(self) -> None:
         from synapse.tui.new import New
 
-        self.app.push_screen(New(self.follow_up))
+        await self.app.push_screen(New(self.follow_up))

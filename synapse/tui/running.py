@@ -25,7 +25,7 @@ from synapse.tui.rows import Column, Rows
 from synapse.tui.runs import Run
 from synapse.tui.text import labelled, line, lines, plain
 
-_WIDTHS = (13, 9, 0, 10, 6, 8)
+_WIDTHS = (11, 9, 0, 10, 6, 8)
 COLUMNS = [Column(title, width, right=title in TITLES[-2:]) for title, width in zip(TITLES, _WIDTHS, strict=True)]
 
 
@@ -123,7 +123,7 @@ class Running(Page):
         progress = self.run.progress.get(turn.step, "") if self.run else ""
         if self.reading != (now := (turn.step, turn.attempt, turn.state, progress)):
             self.reading = now
-            self.reply.show(f"{turn.seat}, {turn.stage}", self._reply(turn, progress))
+            self.reply.show(f"{turn.seat} ({turn.model}), {turn.stage}", self._reply(turn, progress))
 
     def _reply(self, turn: Turn, progress: str) -> RenderableType:
         if turn.call and turn.state == "failed":

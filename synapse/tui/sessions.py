@@ -28,7 +28,7 @@ class Sessions(Filtered[Summary]):
 
     def action_reload(self) -> None:
         self.fill()
-        self.run_worker(self._load(), exclusive=True)
+        self.latest(self._load)
 
     async def _load(self) -> None:
         with self.synapse.reporting():

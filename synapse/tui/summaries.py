@@ -22,7 +22,7 @@ STATES = {
 COLUMNS = (
     Column("State", 12),
     Column("Problem"),
-    Column("Result", 62, needs=150),
+    Column("Result", 62, needs=145),
     Column("Recipe", 9, needs=60),
     Column("Started", 10),
 )
