@@ -1,4 +1,4 @@
-description: For a hard decision. Blind opinions, a challenged round, a synthesis and a critic.
+description: For a hard decision, with blind opinions, a challenged round, a synthesis and a critic.
 roles: [panellist]
 min_seats: 3
 rounds: 1

@@ -1,4 +1,4 @@
-description: For a yes-or-no motion. One seat argues for it and one against, they rebut, and a judge scores them.
+description: For a yes-or-no motion, one seat argues for and one against, and a judge scores them.
 roles: [for, against]
 fixed_size: true
 rounds: 1

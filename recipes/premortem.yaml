@@ -1,4 +1,4 @@
-description: Suppose that a plan has failed. Each seat tells how, and the causes are compared.
+description: Suppose that a plan has failed, let each seat tell how, and compare the causes.
 roles: [mourner]
 lone_model_seats: 3
 verdict: synthesis

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from synapse.debate.options import Options
 
 SessionName = Annotated[
-    str | None, Argument(metavar="[SESSION]", help="A session's name or folder. Default: the latest.")
+    str | None, Argument(metavar="SESSION", help="A session's name or folder. Default: the latest.")
 ]
 ConfigPath = Annotated[Path | None, Option("--config", metavar="FILE", help="The config file to use.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
