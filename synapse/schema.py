@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgspec
 import yaml
@@ -13,9 +13,8 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
-
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """Refuses a repeated key, of which YAML would silently keep the last."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -24,11 +23,24 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> list[Any]:
+        """Every list here holds words, so `[yes, no]` and `[sleep, 5]` stay as typed."""
+        typed = super().construct_sequence(node, deep)
+        return [
+            item.value if isinstance(item, yaml.ScalarNode) else one
+            for item, one in zip(node.value, typed, strict=True)
+        ]
+
+
+def _keywords(hint: object) -> list[str]:
+    """The words that a key of this type allows, if it allows only some."""
+    return [word for part in get_args(hint) for word in ([part] if isinstance(part, str) else _keywords(part))]
+
 
 def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
     """The record that the text describes. An error names the file, the line and the fix."""
     try:
-        data = yaml.load(text, _Loader)
+        data = yaml.load(text.replace("\xa0", " "), _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise BadInput(
@@ -42,6 +54,8 @@ def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
         raise BadInput(f"{name} sets one key twice, in different letter case. Keep one.")
     keys = kind.__struct_fields__
     given = {key: value for key, value in settings.items() if value is not None or key not in keys}
+    keywords = {key: words for key, hint in kind.__annotations__.items() if (words := _keywords(hint))}
+    given |= {key: str(given[key]).lower() for key in keywords if key in given}
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -54,7 +68,8 @@ def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
             fix = "Remove it or check its spelling." if place else suggest(key, keys)
             raise BadInput(f'{where}: unknown key "{key}". {fix}') from None
         cause = cause.replace("`", "").replace("array", "list").replace("Object missing", "missing")
-        raise BadInput(f"{where}: {key + ': ' if key else ''}{cause}. Correct the value.") from None
+        fix = suggest(given[key], keywords[key]) if key in keywords else "Correct it."
+        raise BadInput(f"{where}: {key + ': ' if key else ''}{cause}. {fix}") from None
 
 
 def listed(value: str | list[str] | None) -> list[str]:

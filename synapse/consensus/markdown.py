@@ -59,6 +59,11 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n")) if number not in code)
 
 
+def plain(text: str) -> str:
+    """Without what copying from a terminal or a web page adds: colour codes and no-break spaces."""
+    return re.sub(r"\x1b\[[0-9;]*m", "", text).replace("\xa0", " ")
+
+
 def printable(text: str) -> str:
     """The text without anything that a terminal would act on."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))

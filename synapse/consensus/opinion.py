@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from synapse.consensus.json_answer import introduces_json, json_answer
-from synapse.consensus.markdown import Block, blocks, fences, prose_lines
+from synapse.consensus.markdown import Block, blocks, fences, plain, prose_lines
 
 _LABEL = re.compile(
     r"(?:(?P<heading> {0,3}#{1,6} *)|(?P<item>[-*+] +(?=\*\*)|\d[.)] +))?[^\w\s>#`\"'-]{0,4} ?(?:\d[.)] )?[*_]{0,3}"
@@ -45,7 +45,7 @@ class Opinion:
 
 def spoken(reply: str) -> str:
     """The reply without its thinking, and without a fence around the whole of it."""
-    text = reply.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = plain(reply).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     text = re.sub(r"(?ims)^[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)", "", text)
     text = textwrap.dedent(re.split(r"(?m)^</think>", text)[-1]).strip()
     lines = text.split("\n")

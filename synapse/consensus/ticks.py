@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from synapse.consensus.markdown import inline
+from synapse.consensus.markdown import inline, plain
 from synapse.consensus.result import Conflict, Result
 from synapse.errors import BadInput
 
@@ -50,7 +50,7 @@ class Question:
 def read_questions(report: str) -> list[Question]:
     questions: list[Question] = []
     current = None
-    for number, line in enumerate(report.split("\n")):
+    for number, line in enumerate(plain(report).split("\n")):
         if heading := _CONFLICT.match(line):
             questions.append(current := Question(int(heading[1]), heading[2].strip()))
         elif re.match(r" {0,3}#{1,6} ", line):

@@ -40,6 +40,8 @@ class Pool:
     def spelling(self, name: str) -> str:
         """A name as typed, in the form that `find` takes. An unknown one is refused."""
         kind, _, model = (part.strip() for part in name.partition(":"))
+        if "," in name:
+            raise BadInput(f'"{name}" is several models in one name. Repeat --model, or write a list: [{name}]')
         known = ["auto", *BUILT_IN, *self.config.harnesses]
         if kind not in known:
             kind = next((one for one in known if one.lower() == kind.lower()), kind)

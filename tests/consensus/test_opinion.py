@@ -11,6 +11,8 @@ CLEAN = "## Position\nAdd leeway.\n\n## Claims\n- One (a.py:3).\n- Two.\n\n## Re
 DRIFTED = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "coloured": CLEAN.replace("## ", "\x1b[1m## ").replace("\n", "\x1b[0m\n"),
+    "no-break spaces": CLEAN.replace(" ", "\xa0"),
     "levels": CLEAN.replace("## ", "#### "),
     "capitals": CLEAN.replace("Position", "POSITION").replace("Claims", "claims:"),
     "bold headings": re.sub(r"## (\w+)", r"## **\1**", CLEAN),

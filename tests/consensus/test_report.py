@@ -122,7 +122,7 @@ def decided(edit):
 
 
 @pytest.mark.parametrize(
-    "box", ["- [x]", "- [X]", "- [ x]", "- [x ]", "* [x]", "  - [✓]", "-[x]", "- \\[x\\]", "- [✔️]"]
+    "box", ["- [x]", "- [X]", "- [ x]", "- [x ]", "* [x]", "  - [✓]", "-[x]", "-\xa0[x]", "- \\[x\\]", "- [✔️]"]
 )
 def test_ticks_as_people_type_them(box):
     assert decided(lambda report: report.replace("- [ ] 2.", f"{box} 2.")) == "B1 C1"

@@ -1,0 +1,64 @@
+import pytest
+
+from synapse import schema
+from synapse.config import load_config, save_config
+from synapse.debate.recipe import Recipe
+from synapse.errors import BadInput
+
+CLEAN = 'models: [claude, x]\nfallback: openrouter\nharnesses:\n  x: {command: [sleep, "5"], tools: true}\n'
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "config.yaml"
+
+
+def loaded(file, text):
+    file.write_bytes(text.encode())
+    return load_config(file)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        f"# Mine\n\n---\n{CLEAN}lead:\n",
+        CLEAN.replace(" ", "\xa0"),
+        CLEAN.replace("models", "Models").replace("openrouter", "OpenRouter"),
+        CLEAN.replace('"5"', "5").replace("true", "yes"),
+    ],
+)
+def test_a_config_as_people_type_it(file, text):
+    assert loaded(file, text) == loaded(file, CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lead: a\nmodles: [a]", 'line 2: unknown key "modles". Did you mean "models"?'),
+        ("harnesses:\n  x:\n    comand: [a]", 'line 3: unknown key "comand"'),
+        ("harnesses:\n  x: {command: a b}", "Expected list"),
+        ("harnesses:\n  x: {tools: true}", "either command"),
+        ("timeout: soon", "line 1: timeout"),
+        ("fallback: openruter", 'Did you mean "openrouter"?'),
+        ("lead:claude", "a space after the colon"),
+        ("lead: !!python/object/apply:os.system [id]", "line 1"),
+    ],
+)
+def test_a_bad_config_names_its_line_and_fix(file, text, message):
+    with pytest.raises(BadInput) as error:
+        loaded(file, text)
+    assert message in str(error.value)
+
+
+def test_yes_and_no_can_be_choices():
+    assert schema.load("roles: [a]\nchoices: [yes, no]\nverdict: None", Recipe, "r").choices == ["yes", "no"]
+
+
+def test_saving_keeps_comments_other_keys_and_links(file, tmp_path):
+    before = loaded(file, f"# Mine\n{CLEAN}")
+    (link := tmp_path / "link.yaml").symlink_to(file)
+    save_config({"lead": "x", "fallback": None}, link)
+    after = load_config(file)
+    assert (after.lead, after.fallback, after.harnesses) == ("x", None, before.harnesses)
+    assert file.read_text().startswith("# Mine") and link.is_symlink()
