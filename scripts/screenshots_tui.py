@@ -43,7 +43,7 @@ OPINIONS = {
         "Allow for clock skew when verifying tokens.",
         "`verify` rejects a token from a clock even one second fast (auth.py:32).",
         "Allow five minutes: that covers the phone that was four minutes fast.",
-        "Logging out leaves the session in the cache (sessions.py:29).",
+        "Logging out leaves the session in the cache.",
         reasoning="The phone signs each token with its own clock, and the server compares that time with no leeway.",
     ),
     "birch/thinker": opinion(

@@ -36,7 +36,7 @@ class Ask(Dialog):
 
     def compose(self) -> ComposeResult:
         with self.frame(self.caption, "enter OK · esc Cancel"):
-            yield Input(self.value, compact=True)
+            yield Input(self.value, compact=True, select_on_focus=False)
             yield self.hint
 
     def on_mount(self) -> None:

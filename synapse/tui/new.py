@@ -100,7 +100,10 @@ class New(Page):
             notes = [line(note, "dim") for note in [unread, *now.estimate.notes] if note]
             self.estimate.show("Estimate", lines(line(str(now.estimate), "bold"), *notes))
         else:
-            self.estimate.show("Cannot start yet", plain(now.error or "", "red"))
+            hint = (
+                None if all(now.seats.values()) else Text("Press tab, then enter on a seat, to choose a model.", "bold")
+            )
+            self.estimate.show("Cannot start yet", lines(hint, plain(now.error or "", "red")))
 
     def action_change(self) -> None:
         from synapse.tui.models import Models

@@ -101,6 +101,7 @@ class Filtered(Page, Generic[T]):
     BINDINGS: ClassVar = [
         Binding("slash", "filter", "Filter", priority=True),  # or what is typed right after it would run as keys
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
+        Binding("tab", "app.focus_next", show=False),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
     ]

@@ -40,6 +40,7 @@ class Settings(Page):
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar = [
         Binding("enter", "change", "Change"),
+        Binding("tab", "app.focus_next", show=False),
         Binding("b", "browse", "Browse models"),
         Binding("d", "default", "Default", tooltip="Go back to the default"),
     ]

@@ -67,7 +67,7 @@ async def test_the_form_sets_the_recipe_the_seats_the_subject_and_the_attachment
         await user.press(*"Why?", "tab", "enter", see="council")
         await user.press("home", "enter", see="panellist-3")
         await user.press("down", "down", "enter", *"nope.txt", "enter", see="Cannot start yet")
-        await user.press("enter", *"notes.txt", "enter", see="4 calls")
+        await user.press("enter", "ctrl+u", *"notes.txt", "enter", see="4 calls")
         await user.press("down", "down", "enter", see="Choose a model for panellist-2")
         await user.press("t", *"nonsense", "enter", see="unknown model")
         await user.press("ctrl+u", *"any:mine", "enter", see="4 calls")
