@@ -81,7 +81,7 @@ class Page(Screen[None]):
 
     def latest(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run this in the background, in place of any such work that is still under way."""
-        self.run_worker(work, exclusive=True, group="latest")  # type: ignore[arg-type]
+        self.run_worker(work, exclusive=True, group="latest")
 
     def show_top(self) -> None:
         running = sum(run.active for run in self.synapse.runs.values())
