@@ -72,17 +72,30 @@ def measure(work: Callable[[], object]) -> Sample:
 
 
 def compare(works: Mapping[str, Callable[[], object]], runs: int = 5) -> dict[str, Sample]:
-    """Print and return each work's medians. After one warm-up they take turns, so that noise falls on all alike."""
+    """Print and return each work's medians, after one warm-up."""
     for work in works.values():
         work()
+    return summarise(take_turns(works, runs))
+
+
+def take_turns(works: Mapping[str, Callable[[], object]], runs: int) -> dict[str, list[Sample]]:
+    """The works take turns, so that noise falls on all alike."""
     rounds = [{name: measure(work) for name, work in works.items()} for _ in range(runs)]
-    medians, rows = {}, []
-    for name in works:
-        columns = list(zip(*(samples[name] for samples in rounds), strict=True))
+    return {name: [samples[name] for samples in rounds] for name in works}
+
+
+def summarise(
+    samples: Mapping[str, Sequence[Sample]], more: Mapping[str, Mapping[str, str]] | None = None, digits: int = 2
+) -> dict[str, Sample]:
+    """Print and return each work's medians. `more` holds further columns: by heading, then by work."""
+    medians, rows, more = {}, [], more or {}
+    for name, taken in samples.items():
+        columns = list(zip(*taken, strict=True))
         medians[name] = Sample(*map(statistics.median, columns))
-        rows.append([name, *map(_spread, columns, (2, 2, 0))])
+        rows.append([name, *(cells[name] for cells in more.values()), *map(_spread, columns, (digits, digits, 0))])
+    runs = max(map(len, samples.values()))
     print(f"Median (least to most) of {runs} runs on {os.cpu_count()} cores, at load {os.getloadavg()[0]:.1f}:\n")
-    table(["", "wall s", "CPU s", "peak MB"], rows)
+    table(["", *more, "wall s", "CPU s", "peak MB"], rows)
     return medians
 
 
