@@ -10,8 +10,8 @@ from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
 
-from synapse.debate.selection import rank, select
-from synapse.debate.snapshot import take
+from synapse.project.selection import rank, select
+from synapse.project.snapshot import take
 
 PROBLEM = "Phones with a skewed clock are logged out: their tokens are rejected as not yet valid."
 TARGET = "pkg7/part3/checks.py"

@@ -17,7 +17,7 @@ import pytest
 
 import synapse
 from synapse.config import load_config
-from synapse.debate import browser
+from synapse.setup import browser
 from tests.mock import Answer, Mock, Request
 from tests.models.providers import give_keys, isolate, serve
 from tests.panel import opinion

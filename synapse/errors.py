@@ -27,7 +27,3 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = sorted(known)
     close = get_close_matches(word.lower(), names, n=1)
     return f'Did you mean "{close[0]}"?' if close else f"Choose from: {', '.join(names)}."
-
-
-def install_line(extra: str) -> str:
-    return f"Install the {extra} extra. In a clone of Synapse, run: pip install '.[{extra}]' (synapse-debate[{extra}])"

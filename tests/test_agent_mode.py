@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from synapse.debate.agents import AGENTS
 from synapse.files import SHIPPED, write_text
+from synapse.setup.agents import AGENTS
 from tests.harnesses import environment, opencode, swapped
 from tests.harnesses.clis import log_in
 from tests.mock import Answer, Mock, ToolCall

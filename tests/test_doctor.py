@@ -5,9 +5,9 @@ import re
 import pytest
 
 from synapse.config import Config
-from synapse.debate import checkup
 from synapse.files import SHIPPED, digest
 from synapse.models.health import examine
+from synapse.setup import checkup
 from tests.harnesses import environment, swapped
 from tests.harnesses.clis import CLIS, LOGIN, log_in
 from tests.mock import Answer, Mock
@@ -66,7 +66,7 @@ def test_a_broken_config_is_named_and_hides_nothing_else(panel, text, cause):
 def test_missing_extras_and_stale_copies_are_listed(panel, monkeypatch):
     panel.write(".synapse/prompts/explore.md", "Old.")
     panel.write(".synapse/installed.json", json.dumps({".synapse/prompts/explore.md": digest("Old.")}))
-    monkeypatch.setattr(checkup, "find_spec", lambda module: module != "uvicorn")
+    monkeypatch.setattr("synapse.extras.find_spec", lambda module: module != "uvicorn")
     found = asyncio.run(checkup.check_up())
     assert (found.missing_extras, found.outdated) == (["web"], [".synapse/prompts/explore.md"])
 

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synapse.config import load_config, user_folder
-from synapse.debate import install as installing
 from synapse.debate import library
-from synapse.debate.agents import AGENTS
-from synapse.debate.install import BEGIN, END, PROMPTS, Action, install, outdated
 from synapse.files import SHIPPED, write_text
+from synapse.setup import install as installing
+from synapse.setup.agents import AGENTS
+from synapse.setup.install import BEGIN, END, PROMPTS, Action, install, outdated
 from tests.harnesses import environment, swapped
 from tests.mock import Mock
 from tests.models.providers import give_keys, isolate

@@ -1,7 +1,6 @@
 """The `synapse` command: its subcommands, one more for each recipe, and how failures are shown."""
 
 import errno
-import importlib.util
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,8 +10,10 @@ from typer.core import TyperGroup
 
 from synapse import __version__
 from synapse.cli import browse, debates, measure, servers, sessions, setup
+from synapse.cli.flags import ConfigPath
 from synapse.cli.output import say
-from synapse.errors import BadInput, SynapseError, Waiting, install_line, suggest
+from synapse.errors import BadInput, SynapseError, Waiting, suggest
+from synapse.extras import has_extra, install_line
 
 
 class Commands(TyperGroup):
@@ -33,8 +34,8 @@ class Commands(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Anything that is not a command is a question, unless it is a lone word."""
-        if args[:1] == ["--config"] and args[2:] and self.get_command(ctx, args[2]):
-            args = [*args[2:], *args[:2]]
+        width = 2 if args[:1] == ["--config"] else 1 if args and args[0].startswith("--config=") else 0
+        args = [*args[width:], *args[:width]]  # it belongs to the command, wherever it is typed
         own = {name for option in self.get_params(ctx) for name in option.opts}
         if args and args[0] not in self.commands and args[0].partition("=")[0] not in own:
             word = args[0]
@@ -84,6 +85,7 @@ for module in (debates, sessions, setup, browse, measure, servers):
 def start(
     ctx: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+    config: ConfigPath = None,
 ) -> None:
     """Several blind opinions on one problem, and a report that code has counted.
 
@@ -99,10 +101,10 @@ def start(
     if ctx.invoked_subcommand:
         return
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if at_terminal and importlib.util.find_spec("textual"):
+    if at_terminal and has_extra("tui"):
         from synapse.tui import launch
 
-        launch()
+        launch(config)
     else:
         typer.echo(ctx.get_help())
         if at_terminal:

@@ -1,6 +1,5 @@
 """The `models` command: the browser at a terminal, and a table anywhere else."""
 
-import importlib.util
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,8 @@ import typer
 
 from synapse.cli.flags import AsJson, ConfigPath
 from synapse.cli.output import put, put_json, say, table
-from synapse.errors import BadInput, install_line
+from synapse.errors import BadInput
+from synapse.extras import has_extra, install_line
 
 if TYPE_CHECKING:
     from synapse.config import Config
@@ -36,7 +36,7 @@ def models(
         _ping(settings, words or [], json)
     elif json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         _list(settings, text, value, json)
-    elif importlib.util.find_spec("textual"):
+    elif has_extra("tui"):
         from synapse.tui import launch
 
         launch(config, text, value)
@@ -48,8 +48,8 @@ def models(
 def _list(config: "Config", text: str, value: bool, json: bool) -> None:
     import asyncio
 
-    from synapse.debate import browser
     from synapse.models import scores
+    from synapse.setup import browser
 
     for fault in asyncio.run(browser.refresh(config)):
         say(fault)
@@ -67,8 +67,8 @@ def _list(config: "Config", text: str, value: bool, json: bool) -> None:
 def _ping(config: "Config", words: list[str], json: bool) -> None:
     import asyncio
 
-    from synapse.debate import browser
     from synapse.models.health import Health
+    from synapse.setup import browser
 
     async def ping_all(names: list[str]) -> list[Health]:
         return await asyncio.gather(*(browser.ping(config, name) for name in names))

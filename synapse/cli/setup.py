@@ -8,13 +8,14 @@ import typer
 
 from synapse.cli.flags import AsJson, ConfigPath, Texts
 from synapse.cli.output import put, put_json, say, table
-from synapse.errors import BadInput, SynapseError, install_line
+from synapse.errors import BadInput, SynapseError
+from synapse.extras import has_extra, install_line, require
 
 if TYPE_CHECKING:
-    from synapse.debate.agents import Agent
-    from synapse.debate.checkup import Checkup
     from synapse.models.health import Health
     from synapse.models.pool import Pool
+    from synapse.setup.agents import Agent
+    from synapse.setup.checkup import Checkup
 
 app = typer.Typer()
 
@@ -35,13 +36,12 @@ def init(
 
     Your edits are never overwritten. Run it again after an upgrade.
     """
-    from synapse.debate.agents import choose_agents
-    from synapse.debate.checkup import has_extra
-    from synapse.debate.install import Action, install
+    from synapse.setup.agents import choose_agents
+    from synapse.setup.install import Action, install
 
     agents = choose_agents(agent or [])
-    if mcp and not has_extra("mcp"):
-        raise BadInput(f"--mcp needs more than the base install. {install_line('mcp')}")
+    if mcp:
+        require("mcp")
     if mcp and not agents:
         raise BadInput("--mcp found no agent to register with. Install one, or name it with --agent.")
     changes = install(Path.cwd(), agents)
@@ -113,7 +113,7 @@ def _register(agents: list["Agent"], config: Path | None, ask: bool) -> bool:
     """Whether nothing failed."""
     import asyncio
 
-    from synapse.debate.registering import register, registered, server_command
+    from synapse.setup.registering import register, registered, server_command
 
     fine = True
     for agent in agents:
@@ -143,7 +143,7 @@ def doctor(
     import asyncio
     from dataclasses import asdict
 
-    from synapse.debate.checkup import check_up
+    from synapse.setup.checkup import check_up
 
     found = asyncio.run(check_up(config, ping))
     if json:

@@ -10,13 +10,13 @@ from synapse.consensus.count import count
 from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Seat
 from synapse.debate import steps
-from synapse.debate.document import Document
 from synapse.debate.material import refuse_secrets
 from synapse.debate.records import Access, Material, Settings
-from synapse.debate.selection import Selection, rank, select, shorten
-from synapse.debate.snapshot import Snapshot
 from synapse.debate.steps import Step
 from synapse.debate.templates import Templates
+from synapse.project.document import Document
+from synapse.project.selection import Selection, rank, select, shorten
+from synapse.project.snapshot import Snapshot
 
 CHARACTERS_PER_TOKEN = 3
 SELECTION_BUDGET = 120_000

@@ -11,7 +11,6 @@ from synapse.consensus.count import quorum
 from synapse.consensus.result import VERDICTS
 from synapse.debate import git
 from synapse.debate.briefs import Briefs
-from synapse.debate.document import Document
 from synapse.debate.library import Library
 from synapse.debate.material import gather, refuse_secrets
 from synapse.debate.options import Options, Wishes, layered
@@ -26,6 +25,7 @@ from synapse.debate.templates import Templates
 from synapse.errors import BadInput, suggest
 from synapse.files import inside, read_text
 from synapse.models.pool import Pool
+from synapse.project.document import Document
 from synapse.schema import listed
 
 

@@ -9,6 +9,7 @@ from synapse.debate.briefs import Briefs
 from synapse.debate.draft import Draft
 from synapse.debate.running import snapshot_of
 from synapse.debate.templates import Templates
+from synapse.models import catalog
 from synapse.models.pool import Pool
 
 CHARACTERS_PER_TOKEN = 4
@@ -49,13 +50,18 @@ async def estimate(draft: Draft, read_project: bool = True) -> Estimate:
     """Without `read_project` it is instant, and leaves out the files that seats without tools would be sent."""
     settings, pool = draft.settings, Pool(load_config(draft.access.config))
     calls, notes = [], list(draft.warnings)
+    listed = catalog.cached()  # has the prices that a harness cannot give without being started
+    offers = {offer.name: offer for offer in listed.models} if listed else {}
 
     def first(chain: list[str]) -> str:
         return next((model for model in chain if not pool.absent(model)), chain[0])
 
     def plan(stage: str, seat: str, model: str, tokens: int) -> None:
         harness, name = pool.find(model)
-        calls.append(PlannedCall(stage, seat, model, tokens, REPLY_TOKENS, harness.price(name, tokens, REPLY_TOKENS)))
+        cost, offer = harness.price(name, tokens, REPLY_TOKENS), offers.get(model)
+        if cost is None and offer and offer.price_in is not None and offer.price_out is not None:
+            cost = (tokens * offer.price_in + REPLY_TOKENS * offer.price_out) / 1e6
+        calls.append(PlannedCall(stage, seat, model, tokens, REPLY_TOKENS, cost))
 
     async with pool, snapshot_of(draft.access.project if read_project else None, None) as snapshot:
         briefs = Briefs(Templates(draft.library), draft.problem, settings, draft.material, draft.access, snapshot)

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from synapse.debate import git
-from synapse.debate.document import Document
 from synapse.debate.library import Library
 from synapse.debate.options import Options
 from synapse.debate.places import boundary
 from synapse.debate.problem import PROBLEM_LIMIT, Problem
 from synapse.debate.records import Material
-from synapse.debate.secrets import find_secret
 from synapse.errors import BadInput
 from synapse.files import MB
+from synapse.project.document import Document
+from synapse.project.secrets import find_secret
 from synapse.schema import listed
 
 
@@ -40,7 +40,7 @@ def gather(
     if room < 0:
         raise BadInput(f"the problem and its attachments are over the limit of {PROBLEM_LIMIT / MB:g} MB. Attach less.")
     if patterns := options.files or listed(problem.front.files):
-        from synapse.debate.attachments import attach
+        from synapse.project.attachments import attach
 
         start = options.here if options.files else problem.folder
         confine = None if options.files and not options.confined else boundary(start, options.here)

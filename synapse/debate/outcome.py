@@ -14,9 +14,9 @@ from synapse.debate.problem import title_of
 from synapse.debate.records import CallRecord
 from synapse.debate.replies import read_reply, replay, replay_agent
 from synapse.debate.session import Session
-from synapse.debate.snapshot import Snapshot
 from synapse.debate.steps import step_key
 from synapse.errors import SynapseError
+from synapse.project.snapshot import Snapshot
 
 REPORT, RESULT = "consensus.md", "result.json"
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from synapse.debate.document import Document
 from synapse.debate.options import Wishes
 from synapse.debate.recipe import MAX_SEATS, Recipe
 from synapse.debate.seats import Chain, Chair
+from synapse.project.document import Document
 
 FORMAT = 1
 

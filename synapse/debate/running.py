@@ -16,13 +16,13 @@ from synapse.debate.options import Options
 from synapse.debate.outcome import complete, load_result, publish
 from synapse.debate.records import Access, Material, Settings
 from synapse.debate.session import Session
-from synapse.debate.snapshot import Snapshot, take
 from synapse.debate.templates import Templates
 from synapse.errors import BadInput, Waiting
 from synapse.files import shown
 from synapse.models.base import CallError, Cause, Notify
 from synapse.models.pool import Pool
 from synapse.models.process import scratch
+from synapse.project.snapshot import Snapshot, take
 
 CHANGED = "The project changed during the session, so not every call saw the same files."
 

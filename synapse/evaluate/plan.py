@@ -17,11 +17,11 @@ from synapse.debate.options import Options
 from synapse.debate.problem import as_file
 from synapse.debate.recipe import Recipe
 from synapse.debate.running import describe, snapshot_of
-from synapse.debate.secrets import find_secret
 from synapse.debate.templates import Templates
 from synapse.errors import BadInput, suggest
 from synapse.evaluate.cases import Case, Cases
 from synapse.files import digest, inside, read_text
+from synapse.project.secrets import find_secret
 
 EVALS = Path(".synapse", "evals")
 RECIPE = "ask"

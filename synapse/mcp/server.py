@@ -13,9 +13,9 @@ from mcp.server.mcpserver.tools import Tool
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
 import synapse
-from synapse.debate.background import Background
 from synapse.errors import SynapseError, suggest
 from synapse.mcp.tools import WORDS, Call, Reply, Tools
+from synapse.serving.background import Background
 
 AT_ONCE = 4
 

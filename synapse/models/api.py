@@ -5,11 +5,10 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from synapse.config import Config
-from synapse.errors import install_line
+from synapse.extras import has_extra, install_line
 from synapse.models import ollama, prices
 from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reply
 from synapse.models.endpoints import MAKERS, of_entry, of_provider, openrouter_slug
@@ -37,7 +36,7 @@ class Api(Harness):
         self._connecting, self._measuring = asyncio.Lock(), asyncio.Lock()
 
     def absent(self, model: str) -> CallError | None:
-        if not find_spec("openai"):
+        if not has_extra("api"):
             return CallError(Cause.NOT_INSTALLED, f"{self.kind} needs the openai package", install_line("api"))
         if (error := self._unusable()) and (not self._fallback or self._fallback._unusable()):
             return error

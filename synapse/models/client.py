@@ -56,18 +56,18 @@ class Client:
             return self._reply(completion)
 
     async def models(self) -> list[dict[str, Any]]:
-        options: dict[str, Any] = {}
+        options: Any = {}
         if self.provider == "anthropic":  # the list is its own API's, in pages of 20 unless told
             headers = {"Authorization": openai.omit, "x-api-key": self.endpoint.key, "anthropic-version": "2023-06-01"}
             options = {"headers": headers, "params": {"limit": 1000}}
-        listing = await self.get("/models", **options)
+        listing = await self.get("/models", options)
         with self._explained():
             models = listing if isinstance(listing, list) else listing["data"] or []
             return [model for model in models if model["id"].isprintable()]
 
-    async def get(self, path: str, **options: Any) -> Any:
+    async def get(self, path: str, options: openai.RequestOptions | None = None) -> Any:
         with self._explained():
-            return await self._sdk.get(path, cast_to=object, options=openai.RequestOptions(**options))
+            return await self._sdk.get(path, cast_to=object, options=options or {})
 
     async def post(self, path: str, body: object) -> Any:
         with self._explained():
@@ -84,7 +84,7 @@ class Client:
             raise self._classify(code if isinstance(code, int) else None, json.dumps(error))
         if completion.choices is None and completion.usage is None:
             raise ValueError("no completion")
-        finish = choice.finish_reason or "" if choice else ""
+        finish: str = choice.finish_reason or "" if choice else ""
         message = choice.message if choice else None
         text = message.content or "" if message else ""
         if not isinstance(text, str):  # Mistral's reasoning models send a list of parts

@@ -9,11 +9,10 @@ import json
 import os
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from synapse.errors import install_line
+from synapse.extras import has_extra, install_line
 from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Harness, Notify, Reply
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -30,7 +29,7 @@ class Local(Harness):
         self._workers: dict[str, _Worker] = {}
 
     def absent(self, model: str) -> CallError | None:
-        if find_spec("mistralrs") and find_spec("huggingface_hub"):
+        if has_extra("local"):
             return None
         return CallError(Cause.NOT_INSTALLED, "local models need the mistralrs package", install_line("local"))
 

@@ -38,7 +38,7 @@ async def measure_context(client: "Client", model: str) -> int | None:
 
 async def _loaded(client: "Client", model: str) -> int | None:
     names = (model.lower(), f"{model.lower()}:latest")
-    match await client.get(_own_api(client, "ps"), timeout=5):
+    match await client.get(_own_api(client, "ps"), {"timeout": 5}):
         case {"models": [*models]}:
             for running in models:
                 match running:

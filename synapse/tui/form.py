@@ -6,7 +6,6 @@ from pathlib import Path
 
 from synapse import api
 from synapse.config import load_config
-from synapse.debate.browser import priced
 from synapse.debate.library import Library
 from synapse.debate.problem import as_source
 from synapse.debate.recipe import DEFAULT_RECIPE
@@ -63,7 +62,7 @@ class Form:
         """It blocks, so call it in a thread. Nothing is sent."""
         try:
             draft = replace(self, problem=self.problem.strip() or "?").draft()
-            estimate = priced(asyncio.run(api.estimate(draft, read_project)))
+            estimate = asyncio.run(api.estimate(draft, read_project))
         except (api.SynapseError, OSError) as error:
             return self._refused(str(error))
         settings = draft.settings

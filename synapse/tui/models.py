@@ -10,11 +10,11 @@ from textual.binding import Binding
 
 from synapse.config import load_config, save_config
 from synapse.consensus.report import plural
-from synapse.debate import browser
-from synapse.debate.browser import Model
 from synapse.debate.seats import chains
 from synapse.models.pool import Pool
 from synapse.models.scores import CREDIT
+from synapse.setup import browser
+from synapse.setup.browser import Model
 from synapse.tui.dialogs import Ask, Pick
 from synapse.tui.form import LEAD
 from synapse.tui.page import Filtered

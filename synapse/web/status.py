@@ -8,7 +8,6 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from synapse.debate.background import Background
 from synapse.debate.history import Summary
 from synapse.debate.records import CallRecord
 from synapse.debate.replies import read_reply
@@ -17,6 +16,7 @@ from synapse.debate.session import Session
 from synapse.debate.steps import step_key
 from synapse.errors import BadInput
 from synapse.models.base import REPLY_LIMIT
+from synapse.serving.background import Background
 
 
 class Call(Struct):

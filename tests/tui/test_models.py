@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import synapse
 from synapse.config import load_config
-from synapse.debate import browser
-from synapse.debate.usage_history import Measured, measured
 from synapse.models.scores import CREDIT
+from synapse.setup import browser
+from synapse.setup.usage_history import Measured, measured
 from tests.mock import Answer
 from tests.tui.driver import in_loop, opened
 

@@ -4,20 +4,18 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from synapse.config import Config, user_folder
+from synapse.config import Config
 from synapse.consensus.report import dollars
-from synapse.debate.estimate import Estimate, PlannedCall
-from synapse.debate.library import Library
-from synapse.debate.templates import Templates
-from synapse.debate.usage_history import Measured, measured
 from synapse.models import catalog, health, scores
 from synapse.models.catalog import Offer
 from synapse.models.health import Health
 from synapse.models.pool import Pool
 from synapse.schema import listed
+from synapse.setup.checkup import ping_words
+from synapse.setup.usage_history import Measured, measured
 
 UNKNOWN = "-"
 TITLES = ("Model", "$ in", "$ out", "Context", "Score", "$/debate", "Time", "Ping")
@@ -80,25 +78,9 @@ async def refresh(config: Config) -> list[str]:
 
 
 async def ping(config: Config, name: str) -> Health:
-    """One tiny real call. Its words never come from a project, which may be a stranger's."""
-    templates = Templates(Library(None, user_folder()))
-    brief, system = (templates.render(f"parts/{part}", {}) for part in ("ping", "system"))
+    """One tiny real call."""
     async with Pool(config) as pool:
-        return await health.ping(pool, pool.spelling(name), brief, system)
-
-
-def priced(estimate: Estimate) -> Estimate:
-    """The estimate, with the catalog's prices for models that their harness cannot price without being started."""
-    last = catalog.cached()
-    offers = {offer.name: offer for offer in last.models} if last else {}
-
-    def fill(call: PlannedCall) -> PlannedCall:
-        offer = offers.get(call.model)
-        if call.cost is not None or not offer or offer.price_in is None or offer.price_out is None:
-            return call
-        return replace(call, cost=(call.tokens_in * offer.price_in + call.tokens_out * offer.price_out) / 1e6)
-
-    return replace(estimate, calls=[fill(call) for call in estimate.calls])
+        return await health.ping(pool, pool.spelling(name), *ping_words())
 
 
 def matching(models: Iterable[Model], text: str) -> list[Model]:

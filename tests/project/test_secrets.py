@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from synapse.debate.secrets import find_secret
-from tests.debate.trees import ALNUM, noise, private_key
+from synapse.project.secrets import find_secret
+from tests.project.trees import ALNUM, noise, private_key
 
 HEX = "0123456789abcdef"
 URL_SAFE = ALNUM + "-_"
@@ -91,6 +91,6 @@ def test_threads_do_not_disturb_each_other():
 
 def test_a_plain_problem_does_not_load_the_library():
     code = (
-        "from synapse.debate.secrets import *; find_secret('Why?'); import sys; print('detect_secrets' in sys.modules)"
+        "from synapse.project.secrets import *; find_secret('Why?'); import sys; print('detect_secrets' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

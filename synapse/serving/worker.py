@@ -22,7 +22,7 @@ from synapse.debate.running import advance
 from synapse.debate.session import Session
 from synapse.errors import SynapseError
 
-COMMAND = [sys.executable, "-P", "-c", "from synapse.debate.worker import main; main()"]
+COMMAND = [sys.executable, "-P", "-c", "from synapse.serving.worker import main; main()"]
 """Without -P, files in the project could be imported."""
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
-from synapse.debate.snapshot import Snapshot
 from synapse.files import MB
+from synapse.project.snapshot import Snapshot
 
 _FILE_BYTES = MB
 _KNOWN_TOKENS = 400_000

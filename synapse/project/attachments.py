@@ -8,10 +8,10 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from synapse.debate.document import Document
-from synapse.debate.listing import HEAD, KEY_FILE, Listing, is_key_path, list_files, unfit
 from synapse.errors import BadInput
 from synapse.files import decode, inside
+from synapse.project.document import Document
+from synapse.project.listing import HEAD, KEY_FILE, Listing, is_key_path, list_files, unfit
 
 _MOST_NAMED = 20
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import msgspec
 
-from synapse.debate.agents import AGENTS, Agent
 from synapse.debate.library import Library
 from synapse.debate.places import too_wide
 from synapse.errors import BadInput
 from synapse.files import MB, SHIPPED, digest, inside, read_text, write_text
+from synapse.setup.agents import AGENTS, Agent
 
 INSTRUCTIONS, PROTOCOL, MANIFEST = "AGENTS.md", ".synapse/protocol.md", ".synapse/installed.json"
 PROMPTS = ("explore.md", "general.md", "research.md", "parts/format.md", "parts/grouping.md")

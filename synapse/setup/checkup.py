@@ -2,28 +2,19 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 
-from synapse.config import Config, config_path, load_config
-from synapse.debate.install import outdated
+from synapse.config import Config, config_path, load_config, user_folder
 from synapse.debate.library import Library
 from synapse.debate.seats import chains
 from synapse.debate.templates import Templates
 from synapse.errors import BadInput
+from synapse.extras import EXTRAS, has_extra
 from synapse.models.base import CallError
 from synapse.models.health import Health, consult, examine, ping
 from synapse.models.pool import INSTALLED, Pool
 from synapse.schema import listed
-
-EXTRAS = {
-    "api": ("openai",),
-    "local": ("mistralrs", "huggingface_hub"),
-    "tui": ("textual",),
-    "web": ("fastapi", "uvicorn"),
-    "mcp": ("mcp",),
-}
-"""The modules that each extra brings."""
+from synapse.setup.install import outdated
 
 
 @dataclass
@@ -39,10 +30,6 @@ class Checkup:
     """This project's files that `synapse init` would bring up to date."""
     harnesses: list[Health] = field(default_factory=list)
     pings: list[Health] = field(default_factory=list)
-
-
-def has_extra(extra: str) -> bool:
-    return all(map(find_spec, EXTRAS[extra]))
 
 
 async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
@@ -66,11 +53,15 @@ async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
             except BadInput as error:
                 found.config_error = f"{path}: {error}"
         if pinging:
-            templates = Templates(Library(None, Path.cwd().resolve()))
-            brief, system = templates.render("parts/ping", {}), templates.render("parts/system", {})
             names = await _to_ping(pool, found.harnesses, named)
-            found.pings = await asyncio.gather(*(ping(pool, name, brief, system) for name in names))
+            found.pings = await asyncio.gather(*(ping(pool, name, *ping_words()) for name in names))
     return found
+
+
+def ping_words() -> tuple[str, str]:
+    """A ping's brief and standing instruction. They never come from a project, which may be a stranger's."""
+    templates = Templates(Library(None, user_folder()))
+    return templates.render("parts/ping", {}), templates.render("parts/system", {})
 
 
 async def _to_ping(pool: Pool, harnesses: list[Health], named: list[str]) -> list[str]:

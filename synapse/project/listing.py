@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from synapse.debate.unignored import is_dependency, unignored
 from synapse.errors import BadInput
+from synapse.project.unignored import is_dependency, unignored
 
 MAX_FILES = 200_000
 HEAD = 8000

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from synapse.debate.listing import HEAD, list_files, unfit
 from synapse.errors import BadInput
 from synapse.files import MB
+from synapse.project.listing import HEAD, list_files, unfit
 
 MAX_BYTES = 2000 * MB
 

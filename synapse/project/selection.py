@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from synapse.debate.document import Document
-from synapse.debate.ranking import rank
-from synapse.debate.secrets import find_secret
-from synapse.debate.snapshot import Snapshot
+from synapse.project.document import Document
+from synapse.project.ranking import rank
+from synapse.project.secrets import find_secret
+from synapse.project.snapshot import Snapshot
 
 __all__ = ["Selection", "rank", "select", "shorten"]
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import json_repair
 
 from synapse.config import config_path
-from synapse.debate.agents import Agent
 from synapse.errors import SynapseError
 from synapse.files import read_text, write_text
 from synapse.models import process
 from synapse.models.base import CallError
 from synapse.models.causes import tail
 from synapse.models.subscription import dig, own_settings
+from synapse.setup.agents import Agent
 
 PATIENCE = 60
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from synapse.debate import listing, snapshot
 from synapse.errors import BadInput
-from tests.debate.trees import PNG, commit, git, private_key, write
+from synapse.project import listing, snapshot
+from tests.project.trees import PNG, commit, git, private_key, write
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from synapse.debate.attachments import attach
-from synapse.debate.document import Document
 from synapse.errors import BadInput
-from tests.debate.trees import PNG, write
+from synapse.project.attachments import attach
+from synapse.project.document import Document
+from tests.project.trees import PNG, write
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synapse.debate.selection import rank, select, shorten
-from synapse.debate.snapshot import Snapshot
-from tests.debate.trees import noise, write
+from synapse.project.selection import rank, select, shorten
+from synapse.project.snapshot import Snapshot
+from tests.project.trees import noise, write
 
 FILLER = {f"lib/part{number}/index.js": "// the user fails to log in\nexport const value = 1\n" for number in range(20)}
 

@@ -15,9 +15,9 @@ from synapse.debate.options import Options, Wishes
 from synapse.debate.outcome import REPORT
 from synapse.debate.places import SESSIONS
 from synapse.debate.session import Session
-from synapse.debate.worker import COMMAND, Ended, Job, Line
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
+from synapse.serving.worker import COMMAND, Ended, Job, Line
 
 REMEMBERED = 50
 """How many ended runs keep their events and their error. Everything else about them is in their folders."""

@@ -1,0 +1,1 @@
+"""What the web and MCP servers share: debates that run in the background."""
