@@ -1,6 +1,7 @@
 """How each tool is pointed at the mock, in a folder of its own that holds its HOME, TMPDIR and working directory."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,7 +54,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Launch:
-    command: list[str | Path]
+    command: Sequence[str | Path]
     cwd: Path
     env: dict[str, str]
     calls: int
@@ -64,21 +65,21 @@ class Launch:
         return run(self.command, self.cwd, self.env, self.stdin.read_text() if self.stdin else "")
 
 
-def synapse(setting: Setting, entry: dict[str, object] | None = None) -> Launch:
+def synapse(setting: Setting, entry: Mapping[str, object] | None = None) -> Launch:
     config = setting.folder / "config.yaml"
     cwd, env = setting.prepare(SYNAPSE_CONFIG=str(config))
     harnesses = {"mock": entry or {"base_url": f"{setting.url}/v1"}}
     config.write_text(json.dumps({"models": [f"mock:{name}" for name in setting.models], "harnesses": harnesses}))
-    command = [program("synapse", "synapse"), "council" if setting.council else "run", "problem.md", *setting.flags]
-    return Launch(command, cwd, env, _council_calls(setting) if setting.council else setting.seats + 1)
+    verb, calls = ("council", _council_calls(setting)) if setting.council else ("run", setting.seats + 1)
+    return Launch([program("synapse", "synapse"), verb, "problem.md", *setting.flags], cwd, env, calls)
 
 
 def quorate(setting: Setting) -> Launch:
     judges = {"CONSILIUM_MODEL_JUDGE": "mock/judge", "CONSILIUM_MODEL_CRITIQUE": "mock/critic"}
     cwd, env = setting.prepare(OPENROUTER_API_KEY="dummy", **judges)
     launcher = _QUORATE.format(url=f"{setting.url}/v1/chat/completions", models=setting.models)
-    command = [program("quorate", "python"), "-c", launcher, "council", "--prompt-file", "problem.md", *setting.flags]
-    return Launch(command, cwd, env, _council_calls(setting))
+    arguments = ["council", "--prompt-file", "problem.md", *setting.flags]
+    return Launch([program("quorate", "python"), "-c", launcher, *arguments], cwd, env, _council_calls(setting))
 
 
 def the_llm_council(setting: Setting) -> Launch:

@@ -51,7 +51,8 @@ def _python() -> str:
 
 
 def _do(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdout=sys.stderr)
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        sys.exit("The tools could not be installed. With a network, run: python -m benchmarks.environments")
 
 
 if __name__ == "__main__":

@@ -17,10 +17,11 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.contenders import TOOLS, Launch, Setting, synapse
 from benchmarks.environments import ROOT, install, program
@@ -77,7 +78,7 @@ class Race:
 
 
 def race(
-    names: list[str], folder: Path, options: argparse.Namespace, delay: float, runs: int, **shape: int
+    names: list[str], folder: Path, options: argparse.Namespace, delay: float, runs: int, **shape: Any
 ) -> tuple[dict[str, Sample], dict[str, Traffic]]:
     delay = options.delay or delay
     with Mock() as mock:
@@ -148,7 +149,13 @@ def runner(folder: Path, options: argparse.Namespace) -> list[Target]:
     ]
 
 
-PARTS = {"debate": debate, "council": council, "deep": partial(council, deep=True), "help": usage, "runner": runner}
+PARTS: dict[str, Callable[[Path, argparse.Namespace], list[Target]]] = {
+    "debate": debate,
+    "council": council,
+    "deep": partial(council, deep=True),
+    "help": usage,
+    "runner": runner,
+}
 
 
 def main() -> int:
