@@ -13,7 +13,22 @@ from pathlib import Path
 from benchmarks.measure import measure, run, table
 from tests.panel import Panel, opinion
 
-WORDS = "token clock cache retry queue index lock schema deploy budget review session header limit".split()
+WORDS = [
+    "token",
+    "clock",
+    "cache",
+    "retry",
+    "queue",
+    "index",
+    "lock",
+    "schema",
+    "deploy",
+    "budget",
+    "review",
+    "session",
+    "header",
+    "limit",
+]
 
 
 def prose(size, seed=0):

@@ -1,4 +1,5 @@
 import os
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,8 +12,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def same_environment():
+    """Outlasts every other change, so that the order in which those are undone cannot leak into the next test."""
+    with patch.dict(os.environ):
+        yield
+
+
 @pytest.fixture(autouse=True)
-def no_user_settings(tmp_path_factory, monkeypatch):
+def no_user_settings(tmp_path_factory, same_environment, monkeypatch):
     """No test sees the config, state or keys of the person who runs it."""
     user = tmp_path_factory.mktemp("user")
     for kind in ("CONFIG", "STATE", "DATA"):

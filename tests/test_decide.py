@@ -63,3 +63,11 @@ def test_questions_at_a_terminal(panel, session):
         keys.write("7\n2\n")
     assert "There is no option 7" in process.communicate(timeout=60)[1]
     assert "**Decided:** After the release" in (session / "plan.md").read_text()
+
+
+def test_a_note_on_a_remembered_decision_outlives_a_new_pick(panel, session):
+    panel.cli("decide", "--pick", "1=1")
+    log = panel.project / ".synapse/decisions.md"
+    log.write_text(log.read_text().replace("**Now**", "**Now**, as legal asked"))
+    panel.cli("decide", "--pick", "1=2")
+    assert "**After the release**" in log.read_text() and "as legal asked" in log.read_text()

@@ -259,3 +259,26 @@ def test_a_damaged_or_later_session_is_named_and_hides_no_other(panel):
     assert "Upgrade Synapse" in panel.cli("resume", code=2).stderr
     record.write_text("{")
     assert [one["state"] for one in panel.json("list")] == ["damaged", "undecided"]
+
+
+@pytest.mark.parametrize("target", [".git", "private", ".aws/sso", ".synapse/sessions"])
+def test_a_strangers_files_reach_nothing_that_the_project_keeps_private(panel, target):
+    subprocess.run(["git", "init", "-q"], check=True)
+    panel.write(".gitignore", "private/\n")
+    secret = panel.write(f"{target}/notes.md", "hush")
+    (panel.project / "linked.md").symlink_to(secret)
+    for source in (f"---\ndir: {target}\n---\nWhy?", panel.project / "linked.md"):
+        with pytest.raises(synapse.BadInput, match="private"):
+            synapse.draft(source, synapse.Options())
+    assert synapse.draft("Why?", synapse.Options(dir=secret.parent)).access.project == secret.parent
+
+
+def test_the_latest_session_is_the_one_begun_last(panel):
+    first, second = (synapse.find_session(synapse.run(question).session) for question in ("One?", "Two?"))
+    first.write("problem.md", "One, saved again?")
+    assert synapse.find_session().name == second.name
+
+
+def test_a_problem_file_or_attachment_is_sent_once(panel):
+    synapse.run(panel.project / "problem.md", synapse.Options(files=["auth.py"]))
+    assert [panel.calls()[0]["brief"].count(text) for text in ("Some phones", "def verify")] == [1, 1]

@@ -36,6 +36,7 @@ class Commands(TyperGroup):
         """Anything that is not a command is a question, unless it is a lone word."""
         width = 2 if args[:1] == ["--config"] else 1 if args and args[0].startswith("--config=") else 0
         args = [*args[width:], *args[:width]]  # it belongs to the command, wherever it is typed
+        args = [*args[1:], "--help"] if args[:1] == ["help"] else args
         own = {name for option in self.get_params(ctx) for name in option.opts}
         if args and args[0] not in self.commands and args[0].partition("=")[0] not in own:
             word = args[0]

@@ -62,7 +62,10 @@ def question(flags: Flags, problem: Problem = None) -> None:
 @takes("wait", "timeout", "dir", "general", "web", "config", "fail_on", "json", "answer_only")
 def resume(flags: Flags, session: SessionName = None) -> None:
     """Ask only for what a session still lacks."""
-    _finish(synapse.find_session(session), flags)
+    found = synapse.find_session(session)
+    if found.record.state == "finished":
+        say(f"It is finished, so nothing is asked. To ask a missing seat again: synapse rerun {found.handle}")
+    _finish(found, flags)
 
 
 @app.command()
@@ -74,7 +77,7 @@ def rerun(
 ) -> None:
     """Run a session again with today's prompts, paying only for what changed."""
     old = synapse.find_session(session)
-    _start(synapse.draft_again(old, flags.options()), flags, None if fresh or old.by_agent else old)
+    _start(synapse.draft_again(old, _read("", flags)[1]), flags, None if fresh or old.by_agent else old)
 
 
 @app.command("continue")
@@ -97,6 +100,8 @@ def _read(problem: str | None, flags: Flags) -> "tuple[str | Path, synapse.Optio
     piped = read_stdin(asked=problem == "-" or "-" in (flags.file or ()))
     if problem is None and not (piped or flags.file or flags.base):
         raise BadInput('no problem was given. Name a file, put a question in quotes, or pass "-" to read stdin.')
+    if piped == "" and problem != "-":
+        say("The pipe was empty, so nothing from it is attached.")
     return (piped or "", flags.options()) if problem == "-" else (source, flags.options(piped))
 
 

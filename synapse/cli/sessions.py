@@ -96,7 +96,7 @@ def list_(
             )
         )
     else:
-        say("No sessions here yet. Start one with: synapse run PROBLEM")
+        say("No sessions in this folder's .synapse/ yet. Start one with: synapse run PROBLEM")
 
 
 @app.command()

@@ -1,21 +1,36 @@
-"""A rebuttal as votes on claims, and whatever it adds."""
+"""A rebuttal as votes on claims, and whatever it adds.
+
+A word is a vote only where it stands as a label: "A1 agrees with B1" is prose, and "agree in part" is no agreement.
+"""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-from synapse.consensus.markdown import prose_lines
+from synapse.consensus.markdown import fences, prose_lines
 from synapse.consensus.opinion import Opinion, labelled, spoken
 
 Kind = Literal["agree", "dispute", "withdraw"]
 CLAIM_ID = r"[A-Za-z]{1,2}\d{1,6}"
-_IDS = rf"(?P<ids>(?:[\[(*_`]*+{CLAIM_ID}\b[\])*_`]*+(?:,| and| &)? *+){{1,40}})"
-_VERB = r"[*_`]*+(?P<verb>agree|dispute|disagree|do not agree|don['’]t agree|withdraw)[sdn]?\b[*_`]*+"
-_START = r"[ \t]*+(?:(?:[-*+|]|\d+[.)]|#+) *+)?(?:claim )?"
-_VOTES = [
-    re.compile(rf"{_START}{_IDS}[-–—:|*_ ]*+(?:I )?{_VERB}(?!\?|/)(?P<reason>.*)", re.IGNORECASE),
-    re.compile(rf"{_START}(?:I )?{_VERB}:? *+(?:with )?{_IDS}(?P<reason>.*)", re.IGNORECASE),
-]
+_BOLD = r"[*_`]*+"
+_START = r"[ \t]*+(?:(?:[-*+|]|\d++[.)]|#++) *+)?"
+_IDS = (
+    rf"(?P<ids>(?:{_BOLD}(?:claim )?[\[(]?{CLAIM_ID}\b[\])]?{_BOLD}(?: *+(?:[,/&]|and))? *+){{1,40}}+)"
+    r"(?:\((?:position|assigned)\))?"
+)
+_VERB = (
+    rf"{_BOLD}(?:vote:{_BOLD} *+{_BOLD})?(?:I )?(?:\w++(?<=ly)(?<!partly)(?<!partially)(?<!mostly)(?<!largely) )?"
+    rf"(?P<verb>agreed?|disputed?|disagree|do not agree|don['’]t agree|withdrawn?)\b{_BOLD}"
+)
+_REASON = r"(?: with this)?(?= *+(?:[:.,;!|(—–]|-(?!\w)|$|because\b|since\b|as\b))(?P<reason>.*)"
+_OPENING = re.compile(rf"{_START}{_IDS}", re.IGNORECASE)
+_ID_FIRST = re.compile(rf"[-–—:|*_ ]*+{_VERB}{_REASON}", re.IGNORECASE)
+_AFTER_QUOTE = re.compile(rf"(?:[-–—|→] |[.\"”] (?=\*\*)){_VERB}(?= *+(?:[:|—–]|$))(?P<reason>.*)", re.IGNORECASE)
+_VERB_FIRST = re.compile(rf"{_START}{_VERB}:?{_BOLD} *+(?:with )?{_IDS}{_REASON}", re.IGNORECASE)
+_OBJECTION = re.compile(
+    rf"\b(?:I|and|but) (?P<verb>dispute|disagree) (?:with )?(?=\[){_IDS}(?P<reason>.*)", re.IGNORECASE
+)
+_HEDGE = re.compile(r"\W*+(?:but|in part|partly|partially|only|except)\b", re.IGNORECASE)
 _NEW_BLOCK = re.compile(r"[-*+#|>]|\d+[.)]|\[?[A-Z]{1,2}\d+\]|(?:new )?(?:position|claims|reasoning)\b", re.IGNORECASE)
 
 
@@ -24,25 +39,58 @@ class Ballot:
     votes: list[tuple[str, Kind, str]]
     """Claim ID, vote and reason, in the order written."""
     added: Opinion
+    unread: list[str]
+    """IDs that open a line which is not a clear vote."""
 
 
 def parse_ballot(reply: str) -> Ballot:
     text = spoken(reply)
+    ballot = _read(text)
+    if (
+        not ballot.votes
+        and not ballot.unread
+        and (fenced := _read("\n".join(code for _, _, code in fences(text)))).votes
+    ):
+        return Ballot(fenced.votes, ballot.added if ballot.added.given else fenced.added, fenced.unread)
+    return ballot
+
+
+def _read(text: str) -> Ballot:
     lines = text.split("\n")
-    found: list[tuple[re.Match[str], list[str]]] = []
-    last = None
+    found: list[tuple[str, str, list[str]]] = []
+    opened: list[str] = []
+    heading, last = "", None  # a line of IDs whose vote may follow on the next; the line on which a reason may go on
     for number, line in prose_lines(text):
-        if vote := _VOTES[0].match(line) or _VOTES[1].match(line):
-            found.append((vote, [vote["reason"]]))
-        elif last == number - 1 and line.strip() and not _NEW_BLOCK.match(line):
-            found[-1][1].append(line.strip())
-        else:
+        if not line.strip():
             continue
-        lines[number], last = "", number
+        opening = _OPENING.match(line)
+        ids = opening["ids"] if opening else ""
+        rest = line[opening.end() :] if opening else ""
+        vote = (_ID_FIRST.match(rest) or _AFTER_QUOTE.search(rest)) if opening else _VERB_FIRST.match(line)
+        if not vote and not opening and heading:
+            ids, vote = heading, _ID_FIRST.match(line)
+        if vote:
+            found.append((vote.groupdict().get("ids") or ids, vote["verb"].lower(), [vote["reason"]]))
+        elif objection := _OBJECTION.search(line):
+            found.append((objection["ids"], "dispute", [line.strip(" -*")]))
+        elif last == number - 1 and not _NEW_BLOCK.match(line):
+            found[-1][2].append(line.strip())
+        else:
+            heading = ids if opening else ""
+            opened += _named(ids) if opening and "[" in ids else []
+            continue
+        lines[number], last, heading = "", number, ""
     votes: list[tuple[str, Kind, str]] = []
-    for vote, words in found:
-        verb = vote["verb"].lower()
-        kind: Kind = "agree" if verb == "agree" else "withdraw" if verb == "withdraw" else "dispute"
-        reason = re.sub(r"^[\s:.,|–—-]*(?:\*\*\s)?", "", " ".join(words)).rstrip(" |")
-        votes += [(claim.upper(), kind, reason) for claim in re.findall(CLAIM_ID, vote["ids"])]
-    return Ballot(votes, labelled("\n".join(lines)) or Opinion())
+    for ids, verb, words in found:
+        kind: Kind = "agree" if verb.startswith("agree") else "withdraw" if verb.startswith("with") else "dispute"
+        reason = re.sub(r"^[\s:.,;|–—-]*+(?:\*\*\s)?", "", " ".join(words)).rstrip(" |")
+        if kind == "agree" and _HEDGE.match(reason):
+            opened += _named(ids)
+        else:
+            votes += [(claim, kind, reason) for claim in _named(ids)]
+    voted = {claim for claim, _, _ in votes}
+    return Ballot(votes, labelled("\n".join(lines)) or Opinion(), [one for one in opened if one not in voted])
+
+
+def _named(ids: str) -> list[str]:
+    return [claim.upper() for claim in re.findall(CLAIM_ID, ids)]

@@ -1,6 +1,6 @@
 """The count. A model may group claims; only this code decides what is agreed, in conflict, or one seat's alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from synapse.consensus.ledger import Ledger
@@ -38,6 +38,7 @@ def count(
     result.findings = [claim for claim in ledger.claims.values() if claim.id not in placed and claim.withdrawn is None]
     result.withdrawn = [claim for claim in ledger.claims.values() if claim.withdrawn is not None]
     result.agreement = _percentage(result)
+    result.warnings = list(_cautions(ledger, result, synthesis))
     if verdict == "judge":
         result.answer = _best_opinion(ledger, seats)
     if len(seats) == 1:
@@ -117,6 +118,20 @@ class _Count:
             self.result.agreements.append(Agreement(group.option, group.seats, group.claims, late))
 
 
+def _cautions(ledger: Ledger, result: Result, synthesis: Synthesis) -> Iterator[str]:
+    """Where the count may show less dissent than there was."""
+    for seat, ids in ledger.unread.items():
+        yield f"{seat} gave no clear vote on {clip(', '.join(dict.fromkeys(ids)), 100)}, which counts as silence."
+    if result.verdict == "majority":
+        if without := [seat for seat in ledger.opinions if seat not in ledger.positions]:
+            yield f"No position could be read from {', '.join(without)}, so it is in no vote."
+        return
+    if any(not any(id in ledger.claims for one in split.options for id in one.ids) for split in synthesis.conflicts):
+        yield "The lead also named a conflict with no claim behind it, which is not counted. See synthesis.json."
+    if result.verdict != "none" and sum(map(bool, result.choices.values())) > 1 and not result.conflicts:
+        yield "The seats' verdicts differ, though the lead grouped no conflict."
+
+
 def _percentage(result: Result) -> int | None:
     sides = [len(agreement.seats) for agreement in result.agreements]
     sides += [max(len(option.seats) for option in conflict.options) for conflict in result.conflicts]
@@ -129,8 +144,8 @@ def _by_majority(ledger: Ledger, choices: Sequence[str]) -> Synthesis:
     groups = [
         Group(choice_of(same[0].text, choices) or clip(same[0].text, 300), [c.id for c in same]) for same in equal
     ]
-    tied = len(equal) > 1 and len(equal[0]) == len(equal[1])
-    answer = "" if tied or not equal else equal[0][0].text
+    rival = max(len(equal[1]) if len(equal) > 1 else 0, len(ledger.opinions) - len(positions))
+    answer = equal[0][0].text if equal and len(equal[0]) > rival else ""
     return Synthesis(answer, groups) if len(groups) == 1 else Synthesis(answer, [], [Split(WHICH, groups)])
 
 

@@ -9,7 +9,12 @@ from synapse.consensus.opinion import Opinion, parse_opinion, spoken
 from synapse.consensus.positions import equal_groups
 from synapse.consensus.result import Claim, Passage, Vote
 
-_UNCHANGED = re.compile(r"\W*(?:unchanged|no change|same as before|(?:same|none)\W*$)", re.IGNORECASE)
+_UNCHANGED = re.compile(
+    r"[\W_]*+(?:(?:my |the )?position (?:is |remains |has )?)?"
+    r"(?:(?:unchanged|not changed|no changes?|(?:the )?same(?: as before)?|none|n/a|stands)[*_)]*+ *+(?:[.:;,—–-]|$)"
+    r"|I (?:maintain|keep|stand by) my (?:\w+ )?position)",
+    re.IGNORECASE,
+)
 
 
 def letter(index: int) -> str:
@@ -26,6 +31,8 @@ class Ledger:
         """By seat, for the seats that answered."""
         self.positions: dict[str, Claim] = {}
         self.transcript: list[Passage] = []
+        self.unread: dict[str, list[str]] = {}
+        """By seat, the claims that it wrote about without a clear vote."""
         self._counts: Counter[str] = Counter()
 
     def add_opinions(self, replies: Mapping[str, str]) -> None:
@@ -40,6 +47,8 @@ class Ledger:
         ballots = {seat: parse_ballot(reply) for seat, reply in replies.items()}
         for seat, ballot in ballots.items():
             self.transcript.append(Passage(seat, spoken(replies[seat]), round))
+            if unread := [id for id in ballot.unread if id in self.claims and self.claims[id].seat != seat]:
+                self.unread.setdefault(seat, []).extend(unread)
             for claim_id, kind, reason in ballot.votes:
                 claim = self.claims.get(claim_id)
                 if claim and claim.seat == seat and kind == "withdraw":

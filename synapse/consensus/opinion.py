@@ -11,20 +11,24 @@ from synapse.consensus.markdown import Block, blocks, fences, plain, prose_lines
 
 _LABEL = re.compile(
     r"(?:(?P<heading> {0,3}#{1,6} *)|(?P<item>[-*+] +(?=\*\*)|\d[.)] +))?[^\w\s>#`\"'-]{0,4} ?(?:\d[.)] )?[*_]{0,3}"
-    r"(?:(?:my|key|main|new|final|revised|updated) )?(?P<name>position|claims|reasoning|answer)"
-    r"(?: \([^)]{0,40}\))?(?P<bold>[*_]{0,3})(?: *(?:[:：]| [-–—] )(?:[*_]{1,3}(?= |$))?(?P<rest>.*)|[ #]*$)",
+    r"(?:(?:my|key|main|new|final|revised|updated) )?"
+    r"(?P<name>position|claims|reasoning|answer|recommendation|verdict)"
+    r"(?: statement)?(?: \([^)]{0,40}\))?[*_]{0,3}"
+    r"(?: *(?:[:：]| [-–—] )(?:[*_]{1,3}(?= |$))?(?P<rest>.*)|[ #]*$)",
     re.IGNORECASE,
 )
+_THINKING = re.compile(r"(?ims)^[ \t]*+<(think|thinking)>.*?(?:(?P<end></\1>)|\Z)")
 _HEADING = re.compile(r" ?(#{1,6}) ")  # one indented further belongs to a list item
-_NUMBERED = re.compile(r" *(?:#+ \W{0,8}(?:[A-Z]\w+ )?\d+[.):]|\*\*(?:\d+|[A-Za-z])[.)] )")
+_NUMBERED = re.compile(r" *(?:#+ \W{0,8}(?:[A-Z]\w+ )?\d+[.):]|\*\*(?:(?:\d+|[A-Za-z])[.)] |Claim \d+\b))")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+|$)")
-_NOTHING = re.compile(r"\W*(?:none|n/a)?\W*", re.IGNORECASE)
-_NO_OPINION = re.compile(r"\W*no opinion[*_`\"']*\s*(?:[.:;,(!—–-]|$)", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*+(?:none|n/a)?\W*+", re.IGNORECASE)
+_NO_OPINION = re.compile(r"\W*+(?:I have )?no opinion[*_`\"']*\s*(?:[.:;,(!—–-]|$)", re.IGNORECASE)
 _EXCUSE = re.compile(
-    r"(?:(?:i['’]m |i am )?sorry|i apologi[sz]e|unfortunately)?\W*(?:but )?"
-    r"(?:i(?: am|['’]m| was)? )?"
+    r"(?:(?:i['’]m |i am )?sorry|i apologi[sz]e|unfortunately)?\W*+(?:but )?i(?: am|['’]m| was)? "
     r"(?:can ?not|can['’]t|could not|couldn['’]t|unable to|not able to|do(?: not|n['’]t) have) "
-    r"(?:open|read|access|assist|help with|(?:find|see|locate|view) (?:the|that|this|your) (?:file|project|code))",
+    r"(?:open|read|access|assist|help with)"
+    r"|.{0,40}\b(?:can ?not|can['’]t|could not|couldn['’]t|unable to) (?:open|read|access|find|see|locate|view) "
+    r"(?:the|that|this|your) (?:file|project|code)s?\W*+$",
     re.IGNORECASE,
 )
 
@@ -46,7 +50,7 @@ class Opinion:
 def spoken(reply: str) -> str:
     """The reply without its thinking, and without a fence around the whole of it."""
     text = plain(reply).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = re.sub(r"(?ims)^[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)", "", text)
+    text = _THINKING.sub(lambda found: "" if found["end"] or not found.start() else found[0], text.lstrip("\n"))
     text = textwrap.dedent(re.split(r"(?m)^</think>", text)[-1]).strip()
     lines = text.split("\n")
     opening = re.fullmatch(r"(`{3,}|~{3,}) *(markdown|md)?\w*", lines[0].strip())
@@ -116,8 +120,12 @@ def _labels(text: str, short: bool) -> dict[int, tuple[str, int, str]]:
             depth = (found["heading"] or "").count("#")
             strength = 2 if depth else 0 if found["item"] else 1
             seen.setdefault(found["name"].lower(), []).append((strength, number, depth, (found["rest"] or "").strip()))
-    if (answers := seen.pop("answer", None)) and short:
+    answers, *others = (seen.pop(name, []) for name in ("answer", "recommendation", "verdict"))
+    if answers and short:
         seen.setdefault("position", answers[-1:])
+    for use in [use for uses in (answers, *others) for use in uses if use[0] and "claims" in seen]:
+        if use[1] < seen["claims"][0][1]:  # above the claims, it is the position under another name
+            seen.setdefault("position", [use])
     listed = all(use[0] == 0 for name, uses in seen.items() if name != "reasoning" for use in uses) and len(seen) > 1
     labels: dict[int, tuple[str, int, str]] = {}
     for name, uses in seen.items():
@@ -156,16 +164,11 @@ def _items(text: str) -> tuple[list[str], list[str]]:
     lines, found = text.split("\n"), blocks(text)
     if any(_NUMBERED.match(lines[block.start]) for block in found) or all(b.kind != "list_item" for b in found):
         return _split(text), []
-    items: list[list[str]] = []
-    aside = []
-    for block in found:
-        if block.kind == "list_item":
-            items.append([_source(lines, block)])
-        elif items and block.kind in ("fence", "blockquote"):
-            items[-1].append(_source(lines, block))
-        elif block.kind != "hr":
-            aside.append(_source(lines, block))
-    return ["\n".join(item) for item in items], aside
+    listed = [at for at, block in enumerate(found) if block.kind == "list_item"]
+    intro = found[: listed[0] == 1 and found[0].kind == "paragraph" and _source(lines, found[0]).endswith(":")]
+    closing = [block for block in found[listed[-1] :] if block.kind == "paragraph"][:1]
+    start, end = intro[0].end if intro else 0, closing[0].start if closing else len(lines)
+    return _split("\n".join(lines[start:end])), ["\n".join(lines[:start]), "\n".join(lines[end:])]
 
 
 def _split(text: str) -> list[str]:

@@ -68,7 +68,10 @@ def _cited(claim: Claim, authors: set[str], whole: bool) -> list[str]:
     marks += ["assigned as challenger"] if claim.assigned else [f"round {claim.round}"] if claim.round else []
     text = claim.text if whole or len(claim.text) <= LONG_QUOTE else clip(claim.text, LONG_QUOTE // 2)
     lines = [f"- {claim.seat} ({', '.join(marks)}): {inline(text)}"]
-    lines += [f"  - **Citation not found:** {inline(citation)}" for citation in claim.bad_citations]
+    lines += [
+        f"  - **Citation not found** in what the seats were given: {inline(citation)}"
+        for citation in claim.bad_citations
+    ]
     for vote in claim.votes:
         if vote.vote == "dispute" or vote.seat not in authors:  # its own claim says more than its nod does
             lines.append(f"  - {vote.seat} {vote.vote}s{': ' + inline(vote.reason) if vote.reason else ''}")
@@ -90,7 +93,7 @@ def _parts(result: Result) -> Iterator[str]:
         silent = [seat.name for seat in result.seats if seat.answered and not seat.choice]
         yield "Verdicts: " + "; ".join(made + ([f"no choice made ({', '.join(silent)})"] if silent else []))
     if result.conflicts:
-        yield "## Conflicts\n\nTick one box in each, then run `synapse decide`."
+        yield "## Conflicts\n\nTick one box in each, then run `synapse decide` on this session."
         for number, conflict in enumerate(result.conflicts, 1):
             yield from _conflict(number, conflict)
     yield from _answer(result)

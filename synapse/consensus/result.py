@@ -137,6 +137,3 @@ class Result(Struct, kw_only=True):
         options = [option for conflict in self.conflicts for option in conflict.options]
         groups: list[Agreement | Option] = [*options, *self.agreements]
         return [claim for group in groups for claim in group.claims] + self.findings + self.withdrawn
-
-    def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self), indent=2).decode() + "\n"

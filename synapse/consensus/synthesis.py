@@ -9,6 +9,9 @@ from typing import Any
 from synapse.consensus.ballot import CLAIM_ID
 from synapse.consensus.opinion import spoken
 
+_KEYS = {"claim_ids": "claims", "ids": "claims", "sides": "options", "disagreements": "conflicts"}
+"""What leads write for the keys that they were given."""
+
 
 @dataclass(frozen=True)
 class Group:
@@ -84,6 +87,8 @@ def _find(text: str) -> dict[str, Any] | None:
         try:
             data = json.loads(text[text.index("{") : text.rfind("}") + 1], strict=False)
         except ValueError:
+            if len(text) > 200_000 or sum(map(text.count, "{[(")) - sum(map(text.count, "}])")) > 100:
+                return None  # past repair, and the library would take quadratic time to find that out
             import json_repair
 
             data = json_repair.loads(text)
@@ -92,12 +97,19 @@ def _find(text: str) -> dict[str, Any] | None:
     found = _records(data)
     found = [inner for item in found if len(item) == 1 for inner in _records(*item.values())] + found
     grouping = [item for item in found if any(isinstance(item.get(key), list) for key in ("agreements", "conflicts"))]
-    return grouping[-1] if grouping else None
+    best = max(reversed(grouping), key=lambda item: len(str(item)), default=None)
+    # A reply that stops before its conflicts are over would pass for one that found none.
+    complete = text.rstrip("` \n").endswith("]") or text.count("{") <= text.count("}")
+    return best if best and (complete or "conflicts" in list(best)[:-1]) else None
 
 
 def _records(value: object) -> list[dict[str, Any]]:
     items = value if isinstance(value, list) else [value]
-    return [{str(key).lower(): field for key, field in item.items()} for item in items if isinstance(item, dict)]
+    return [
+        {_KEYS.get(str(key).lower(), str(key).lower()): field for key, field in item.items()}
+        for item in items
+        if isinstance(item, dict)
+    ]
 
 
 def _text(value: object) -> str:

@@ -21,6 +21,7 @@ class Box:
     """None for the reader's own answer."""
     mark: str
     text: str
+    note: str = ""
     extra_lines: int = 0
 
 
@@ -40,7 +41,7 @@ class Question:
         if len(marked) > 1:
             raise BadInput(f"{where} has {len(marked)} ticks. Leave one, or write your answer after Other.")
         own = next((box for box in self.boxes if box.number is None), None)
-        if own and own.mark and not own.text:
+        if own and own.mark and not (own.text or own.note):
             raise BadInput(f"{where}: Other is ticked but empty. Write your answer after it.")
         if own and own.text and not marked:
             raise BadInput(f"{where}: Other has an answer but no tick. Tick it with [x], or remove the text.")
@@ -50,7 +51,8 @@ class Question:
 def read_questions(report: str) -> list[Question]:
     questions: list[Question] = []
     current = None
-    for number, line in enumerate(plain(report).split("\n")):
+    lines = plain(report).split("\n")
+    for number, line in enumerate(lines):
         if heading := _CONFLICT.match(line):
             questions.append(current := Question(int(heading[1]), heading[2].strip()))
         elif re.match(r" {0,3}#{1,6} ", line):
@@ -59,10 +61,12 @@ def read_questions(report: str) -> list[Question]:
             option = int(label["number"]) if label["number"] else None
             mark = box["mark"].replace("\ufe0f", "").strip().lower()
             current.boxes.append(Box(number, option, mark, label["text"].strip()))
-        elif current and current.boxes and line.strip() and not line.lstrip().startswith(("**", ">")):
-            last = current.boxes[-1]
-            if last.number is None and last.mark and number == last.line + last.extra_lines + 1:
-                last.text, last.extra_lines = f"{last.text} {line.strip()}".strip(), last.extra_lines + 1
+        elif current and current.boxes and line.strip() and (last := current.boxes[-1]).mark:
+            # What the person wrote under a ticked box: the very next line, or whatever is indented below it.
+            end = last.line + last.extra_lines + 1
+            unbroken = number - end < 4 and not any(map(str.strip, lines[end:number]))
+            if (number == end and not line.startswith(("**", ">", "For "))) or (line[0] in " \t" and unbroken):
+                last.note, last.extra_lines = f"{last.note} {line.strip()}".strip(), number - last.line
     return questions
 
 
@@ -104,9 +108,10 @@ def apply_ticks(result: Result, report: str, strict: bool) -> None:
             continue
         conflict = result.conflicts[question.number - 1]
         if box and box.number is None:
-            conflict.decision = box.text
+            conflict.decision = f"{box.text} {box.note}".strip()
         elif box:
-            conflict.picked, conflict.decision = _meaning(conflict, box)
+            conflict.picked, meaning = _meaning(conflict, box)
+            conflict.decision = f"{meaning} ({box.note})" if box.note else meaning
 
 
 def _meaning(conflict: Conflict, box: Box) -> tuple[int | None, str]:
@@ -114,9 +119,9 @@ def _meaning(conflict: Conflict, box: Box) -> tuple[int | None, str]:
     options = list(enumerate(conflict.options, 1))
     options.sort(key=lambda option: option[0] != box.number)
     for number, option in options:
-        if box.text == f"{inline(option.option)} ({', '.join(option.seats)})":
+        if box.text.rpartition(" (")[0] in (inline(option.option), option.option):
             return number, option.option
     for number, option in options:
         if (seats := f"({', '.join(option.seats)})") in box.text:
             return number, " ".join(box.text.replace(seats, "").split())
-    return options[0][0] if options[0][0] == box.number else None, box.text
+    return next((number for number, _ in options if number == box.number), None), box.text

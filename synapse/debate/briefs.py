@@ -1,8 +1,10 @@
 """Writes a step's brief for one model. What does not fit is shortened without a model call, and never silently."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
 from msgspec import to_builtins
 
@@ -11,9 +13,11 @@ from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Seat
 from synapse.debate import steps
 from synapse.debate.material import refuse_secrets
+from synapse.debate.problem import read_problem
 from synapse.debate.records import Access, Material, Settings
 from synapse.debate.steps import Step
 from synapse.debate.templates import Templates
+from synapse.errors import BadInput
 from synapse.project.document import Document
 from synapse.project.selection import Selection, rank, select, shorten
 from synapse.project.snapshot import Snapshot
@@ -22,6 +26,8 @@ CHARACTERS_PER_TOKEN = 3
 SELECTION_BUDGET = 120_000
 """Characters of project files for a seat without tools, at most."""
 SHORTEST_CUT = 200
+SMALL_CONTEXT = 4000
+"""A model that holds no more tokens than this is taken to be small, and copies a template's examples."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,7 @@ class Briefs:
             **dict.fromkeys(("round", "omitted"), 0),
         }
         self._query = "\n".join([problem, *(f"{one.name}\n{one.text}" for one in material.attachments)])
+        self._problem, self._attached = problem, {one.name for one in material.attachments}
         self._select = cache(self._selection)
         self._lock = threading.Lock()
 
@@ -97,6 +104,7 @@ class Briefs:
         reads = bool(step.chair and self.access.project)
         variables = {**self.variables, **step.shown, "round": step.round, "retry": retry}
         variables |= {"tools": tools, "web": web, "reads_project": reads}
+        variables["small"] = context is not None and context <= SMALL_CONTEXT
         room = context * CHARACTERS_PER_TOKEN if context else None
         with self._lock:
             text, sizes = self._render(step, variables)
@@ -165,7 +173,12 @@ class Briefs:
 
     @cached_property
     def _ranked(self) -> list[str]:
-        return rank(self.snapshot, self._query) if self.snapshot else []
+        """Without the files that the brief holds already: the attachments, and the problem's own, which ranks high."""
+        assert self.snapshot
+        ranked, root = rank(self.snapshot, self._query), self.snapshot.root
+        problem = self._problem.split()
+        own = {name for name in ranked[:5] if _body(root / name, len(self._problem)) == problem}
+        return [name for name in ranked if name not in own and name not in self._attached]
 
     def _selection(self, budget: int) -> Selection:
         assert self.snapshot
@@ -176,6 +189,13 @@ def headed(stage: str, text: str) -> str:
     """Whatever a template says, a brief opens with its stage: a CLI takes a leading `/` for a command."""
     heading = f"# Synapse brief: {stage}\n"
     return f"{text}\n" if text.startswith(heading) else f"{heading}\n{text}\n"
+
+
+def _body(path: Path, size: int) -> list[str]:
+    """The words of a problem file of about this size, without its front matter."""
+    with suppress(BadInput):
+        return read_problem(path, path.parent, 4 * size + 4000).text.split()
+    return []
 
 
 def _cap(sizes: list[int], excess: int) -> int:

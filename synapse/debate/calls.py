@@ -4,9 +4,11 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
+from synapse.debate.access import private
 from synapse.debate.briefs import Brief, Briefs
 from synapse.debate.events import Event, Kind, Listener
 from synapse.debate.records import CallRecord
@@ -32,6 +34,21 @@ class Caller:
     reuse: Session | None = None
     """An earlier session, whose replies to unchanged briefs are taken over."""
 
+    @property
+    def _elsewhere(self) -> Path:
+        """Where a reply waits that the session's own disk has no room for."""
+        return private(self.session.folder, self.session.record.created)
+
+    async def ask_all(self, steps: list[Step]) -> dict[str, str]:
+        """The replies by seat. An error is raised only at the end: it must not cancel calls that are being paid for."""
+        outcomes = await asyncio.gather(*map(self.ask, steps), return_exceptions=True)
+        if errors := [outcome for outcome in outcomes if isinstance(outcome, BaseException)]:
+            faults = [error for error in errors if not isinstance(error, Waiting)] or errors
+            if len(faults) > 1 and all(isinstance(fault, SynapseError) for fault in faults):
+                raise type(faults[0])("\n".join(dict.fromkeys(map(str, faults))))
+            raise faults[0]
+        return {step.seat: reply for step, reply in zip(steps, outcomes, strict=True) if isinstance(reply, str)}
+
     async def ask(self, step: Step) -> str | None:
         """The usable reply, or None if no model gave one. A lead whose reply is unusable is asked once more."""
         basis = digest(msgspec.json.encode(step.shown).decode()) if step.shown else ""
@@ -53,7 +70,7 @@ class Caller:
     async def _on_disk(self, step: Step, basis: str) -> CallRecord | None:
         """The call whose reply is already in the folder, unless it answers claims that have since changed."""
         session, name = self.session, reply_name(step.key)
-        if (rescued := session.private / name).exists():
+        if (rescued := self._elsewhere / name).exists():
             session.write(name, rescued.read_bytes().decode())
             rescued.unlink()
         if not session.has(name):
@@ -136,8 +153,8 @@ class Caller:
                 f"cannot save {self.session.path(name)}: {error.strerror}. Free some space, then run: synapse resume"
             )
             with suppress(OSError):
-                write_text(self.session.private / name, reply.text)
-                raise SynapseError(f"{cause}\nThe reply is safe in {self.session.private / name} until then.") from None
+                write_text(self._elsewhere / name, reply.text)
+                raise SynapseError(f"{cause}\nThe reply is safe in {self._elsewhere / name} until then.") from None
             raise SynapseError(f"{cause}\nTo keep the reply, first save this as that file:\n\n{reply.text}") from None
 
     def _reused(self, step: Step, call: CallRecord) -> bool:
@@ -145,9 +162,8 @@ class Caller:
         old = self.reuse.last_call(step.key) if self.reuse else None
         if not self.reuse or not old or (old.state, old.fingerprint) != ("answered", call.fingerprint):
             return False
-        stage = step.key.rpartition("/")[0] or step.key
         if not self.reuse.has(name := reply_name(step.key)) or any(
-            one.state == "answered" and not one.reused and not one.step.startswith(f"{stage}/")
+            one.state == "answered" and not one.reused and (one.stage, one.round) != (call.stage, call.round)
             for one in self.session.record.calls
         ):
             return False

@@ -12,6 +12,7 @@ from synapse.consensus.markdown import inline, quoted
 from synapse.consensus.report import cite
 from synapse.consensus.result import Result
 from synapse.consensus.ticks import read_questions, tick
+from synapse.debate.access import access_of
 from synapse.debate.library import Library
 from synapse.debate.options import Options
 from synapse.debate.outcome import REPORT, load_result, report_of
@@ -70,7 +71,7 @@ def _project(session: Session, options: Options) -> Path | None:
         folder = (session.folder / named).resolve() if named else home
         return folder if inside(folder, boundary(home, home)) else None
     try:
-        return session.access(options).project
+        return access_of(session, options).project
     except BadInput:  # a project that it may not reach is not needed for a plan
         return None
 
@@ -133,12 +134,14 @@ def _remember(project: Path, session: Session, result: Result) -> None:
         for conflict in result.conflicts:
             asked[conflict.question] += 1
             key = digest(problem, conflict.question, str(asked[conflict.question]))[:8]
-            mark = f"<!-- {key} {digest(conflict.decision or '')[:4]} -->"
             decision = f"{inline(conflict.question)} **{inline(conflict.decision or '')}**"
-            entry = f"- {date.today()}, {inline(result.title)}: {decision} {mark}"
+            words, made = f"- {date.today()}, {inline(result.title)}: {decision}", digest(conflict.decision or "")[:4]
+            entry = f"{words} <!-- {key} {made} {digest(words)[:4]} -->"
             if key not in entries:
                 lines += [entry] if lines[-1].startswith("- ") else ["", entry]
-            elif mark not in lines[entries[key]]:
-                lines[entries[key]] = entry
+            elif f"<!-- {key} {made} " not in (old := lines[entries[key]]):
+                was = re.sub(r" ?<!--.*?-->", "", old)
+                edited = f" {digest(was)[:4]} -->" not in old
+                lines[entries[key]] = f"{entry}\n  - This replaces: {was.removeprefix('- ')}" if edited else entry
         if lines != before:
             write_text(path, "\n".join(lines) + "\n")

@@ -2,31 +2,34 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import structs
 
-from synapse.config import load_config
+from synapse.config import Config, load_config
 from synapse.consensus.count import quorum
 from synapse.consensus.result import VERDICTS
-from synapse.debate import git
+from synapse.debate.access import access_of
 from synapse.debate.briefs import Briefs
+from synapse.debate.creation import check_unused, create
 from synapse.debate.library import Library
 from synapse.debate.material import gather, refuse_secrets
-from synapse.debate.options import Options, Wishes, layered
+from synapse.debate.options import Options, Wishes, layered, wishes_in
 from synapse.debate.outcome import load_result
-from synapse.debate.places import boundary, too_wide
-from synapse.debate.problem import MAX_ROUNDS, FrontMatter, Problem, as_source, read_problem
+from synapse.debate.places import reachable, too_wide
+from synapse.debate.problem import MAX_ROUNDS, FrontMatter, Problem, as_source, read_problem, title_of
 from synapse.debate.recipe import DEFAULT_RECIPE, Recipe
-from synapse.debate.records import Access, Earlier, Material, Settings
+from synapse.debate.records import Access, Earlier, Material, Record, Settings
 from synapse.debate.seats import chains, seat_panel
-from synapse.debate.session import Session, check_unused
+from synapse.debate.session import Session
 from synapse.debate.templates import Templates
 from synapse.errors import BadInput, suggest
-from synapse.files import inside, read_text
+from synapse.files import read_text
 from synapse.models.pool import Pool
+from synapse.project.changes import commit
 from synapse.project.document import Document
-from synapse.schema import listed
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,14 @@ class Draft:
 
     def start(self) -> Session:
         """Write the session's folder. No model is called."""
-        session = Session.create(self.problem, self.settings, self.material, self.access, self.options)
-        if self.warnings or self.library.used:
-            session.record.warnings += self.warnings
-            session.record.sources += self.library.sources
-            session.save()
-        return session
+        record = Record(
+            created=datetime.now().astimezone().isoformat(),
+            title=title_of(self.problem),
+            settings=self.settings,
+            warnings=list(self.warnings),
+            sources=self.library.sources,
+        )
+        return create(self.problem, record, self.material, self.access, self.options)
 
 
 def draft(source: str | Path, options: Options) -> Draft:
@@ -59,7 +64,7 @@ def draft_again(old: Session, options: Options, follow_up: str | Path | None = N
     options = _with_lenses(options)
     kept, problem = None, Problem(old.problem, FrontMatter(), "problem.md", old.folder)
     if not old.by_agent:
-        access, kept = old.access(options), old.material
+        access, kept = access_of(old, options), old.material
         options = structs.replace(
             layered(options, old.record.settings.wishes),
             dir=access.project,
@@ -83,62 +88,52 @@ def draft_again(old: Session, options: Options, follow_up: str | Path | None = N
     return new
 
 
-def _draft(problem: Problem, options: Options, kept: Material | None = None) -> Draft:
-    config, front, here = (
-        load_config(options.here / options.config if options.config else None),
-        problem.front,
-        options.here,
-    )
-    if options.out:
-        check_unused(here / options.out, problem.path)
-    stated = Wishes(
-        recipe=front.recipe,
-        models=listed(front.models),
-        lead=front.lead,
-        rounds=front.rounds,
-        domain=front.domain,
-        persona=front.persona,
-    )
-    usual = Wishes(
-        recipe=config.recipe,
-        models=listed(config.models),
-        lead=config.lead,
-        rounds=config.rounds,
-        domain=config.domain,
-        persona=config.persona,
-    )
-    named = _named_project(problem, options)
-    base = git.commit(named or here, options.base) if options.base else None
+def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Draft:
+    here = given.here
+    config_file = (here / given.config).resolve() if given.config else None
+    config = load_config(config_file)
+    if given.out:
+        check_unused(here / given.out, problem.path)
+    named = _named_project(problem, given)
+    base = commit(named or here, given.base) if given.base else None
     library = Library(named, here, base)
-    given, options = options, layered(structs.replace(options, base=base), stated)
-    wishes = layered(layered(Wishes(), options), usual)
-    name = (wishes.recipe or DEFAULT_RECIPE).lower()
-    recipe = _adjusted(library.recipe(name), wishes)
-    project = named or (here if recipe.reads_project and not options.general else None)
-    if project and not named and too_wide(project):
-        raise BadInput(
-            f"{project} is a home or root directory, which is never read by default. "
-            "Run in a project, name one with --dir, or pass --general."
-        )
+
+    # Flags beat front matter, which beats the config, which beats the recipe.
+    options = layered(structs.replace(given, base=base), wishes_in(problem.front))
+    wishes = layered(options, wishes_in(config))
+    recipe = _adjusted(library.recipe((wishes.recipe or DEFAULT_RECIPE).lower()), wishes)
+
+    project = named or _default_project(recipe, options)
+    access = Access(project, options.web, options.allow_secrets, config_file)
     material, warnings = gather(problem, options, library, project, kept)
-    text = problem.text or (
-        Templates(library).render("parts/attached", {})
-        if material.attachments and problem.name == "the problem"
-        else ""
-    )
+    text = problem.text
+    if not text and material.attachments and not problem.path:
+        text = Templates(library).render("parts/attached", {})
     if not text:
         raise BadInput(f"{problem.name} is empty. State what you want opinions on.")
-    pool = Pool(config)
+
+    settings = _settings(text, recipe, wishes, options, library, config)
+    if not options.allow_secrets:
+        extras = {"--domain": settings.domain, "--persona": settings.persona}
+        extras |= {f"the lens of {seat.name}": seat.lens for seat in settings.seats}
+        refuse_secrets(Document(where, words) for where, words in extras.items())
+    if library.customised:
+        Briefs(Templates(library), text, settings, material, access).try_all(scan=not options.allow_secrets)
+    return Draft(text, settings, material, access, given, library, warnings + _near_misses(wishes, library))
+
+
+def _settings(text: str, recipe: Recipe, wishes: Wishes, own: Wishes, library: Library, config: Config) -> Settings:
+    """`own` are the wishes without the config's, which a rerun reads afresh."""
+    pool, name = Pool(config), (wishes.recipe or DEFAULT_RECIPE).lower()
     everyone_pinned = len(wishes.pins) >= (wishes.seats or len(recipe.roles))
     panel = chains(wishes.models or (list(wishes.pins.values()) if everyone_pinned else ["auto"]), pool)
     lenses = {seat: _preset(library, "lenses", value) for seat, value in wishes.lenses.items()}
-    seats = seat_panel(recipe, panel, structs.replace(wishes, lenses=lenses), pool, text)
     settings = Settings(
-        wishes=structs.replace(layered(Wishes(), options), recipe=name),
+        wishes=layered(Wishes(recipe=name), own),
         recipe_name=name,
         recipe_named=bool(wishes.recipe),
         recipe=recipe,
-        seats=seats,
+        seats=seat_panel(recipe, panel, structs.replace(wishes, lenses=lenses), pool, text),
         lead=chains([wishes.lead], pool)[0] if wishes.lead else panel[0],
         lead_named=bool(wishes.lead),
         timeout=wishes.timeout or config.timeout,
@@ -146,17 +141,7 @@ def _draft(problem: Problem, options: Options, kept: Material | None = None) -> 
         persona=wishes.persona or "",
     )
     _check_reachable(settings, pool)
-    access = Access(
-        project, options.web, options.allow_secrets, (here / options.config).resolve() if options.config else None
-    )
-    if not options.allow_secrets:
-        extras = {"--domain": settings.domain, "--persona": settings.persona} | {
-            f"the lens of {s.name}": s.lens for s in seats
-        }
-        refuse_secrets(Document(where, words) for where, words in extras.items())
-    if library.customised:
-        Briefs(Templates(library), text, settings, material, access).try_all(scan=not options.allow_secrets)
-    return Draft(text, settings, material, access, given, library, warnings)
+    return settings
 
 
 def _named_project(problem: Problem, options: Options) -> Path | None:
@@ -166,14 +151,23 @@ def _named_project(problem: Problem, options: Options) -> Path | None:
         return None
     start = options.here if options.dir else problem.folder
     project = (start / (options.dir or (problem.front.dir or "").replace("\\", "/"))).resolve()
-    trusted = options.dir and not options.confined
-    if not trusted and (too_wide(project) or not inside(project, boundary(start, options.here))):
-        raise BadInput(
-            f'{problem.name}: dir "{options.dir or problem.front.dir}" leaves the project. Only --dir can do that.'
-        )
+    if not (options.dir and not options.confined) and not reachable(project, start, options.here):
+        named = f'{problem.name}: dir "{options.dir or problem.front.dir}"'
+        raise BadInput(f"{named} leaves the project, or is ignored or private. Only --dir can name such a folder.")
     if not project.is_dir():
         raise BadInput(f"{project} is not a folder. Check {'--dir' if options.dir else 'dir in ' + problem.name}.")
     return project
+
+
+def _default_project(recipe: Recipe, options: Options) -> Path | None:
+    if options.general or not recipe.reads_project:
+        return None
+    if too_wide(options.here):
+        raise BadInput(
+            f"{options.here} is a home or root directory, which is never read by default. "
+            "Run in a project, name one with --dir, or pass --general."
+        )
+    return options.here
 
 
 def _adjusted(recipe: Recipe, wishes: Wishes) -> Recipe:
@@ -207,6 +201,16 @@ def _preset(library: Library, kind: str, value: str) -> str:
     """The named lens or domain, or else the value as the text it is."""
     found = library.find(f"prompts/{kind}/{value.strip()}.md")
     return found.text.strip() if found else value
+
+
+def _near_misses(wishes: Wishes, library: Library) -> list[str]:
+    """Any text is a valid lens or domain, so a mistyped name is pointed out and not refused."""
+    notes = []
+    for kind, value in [("domains", wishes.domain or ""), *(("lenses", lens) for lens in wishes.lenses.values())]:
+        close = get_close_matches(value.lower(), library.names(kind), n=1, cutoff=0.8)
+        if close and close[0] != value.lower():
+            notes.append(f'"{value}" went to the seats as plain text. Did you mean "{close[0]}"?')
+    return notes
 
 
 def _check_reachable(settings: Settings, pool: Pool) -> None:

@@ -45,17 +45,18 @@ class _Head(msgspec.Struct):
 
 
 def session_folders(cwd: Path | None = None) -> list[Path]:
-    """The newest first, by when each one's problem was written."""
+    """The newest first, by when each was begun: a problem that is saved again makes no session newer."""
     home = (cwd or Path.cwd()).resolve() / SESSIONS
     if not home.is_dir():
         return []
     dated = []
     for entry in os.scandir(home):
         if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
-            written = 0
-            with suppress(OSError):
-                written = os.lstat(f"{entry.path}/problem.md").st_mtime_ns
-            dated.append((written, entry.name))
+            written = []
+            for name in ("problem.md", "briefs/opinions"):
+                with suppress(OSError):
+                    written.append(os.lstat(f"{entry.path}/{name}").st_mtime_ns)
+            dated.append((min(written, default=0), entry.name))
     return [home / name for _, name in sorted(dated, reverse=True)]
 
 
@@ -65,7 +66,9 @@ def find_session(name: str | Path | None = None, cwd: Path | None = None, confin
     if name is None:
         if folders := session_folders(here):
             return Session(folders[0])
-        raise BadInput(f"there is no session under {here / SESSIONS}. Start one with: synapse run PROBLEM")
+        above = next((folder for folder in here.parents if (folder / SESSIONS).is_dir()), None)
+        fix = f"There are some in {above}: run this there." if above else "Start one with: synapse run PROBLEM"
+        raise BadInput(f"there is no session under {here / SESSIONS}. {fix}")
     with suppress(OSError, ValueError):
         kept = here / SESSIONS / name
         places = [kept] if Path(name).name == str(name) and kept.resolve() == kept else []

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from synapse import schema
 from synapse.config import user_folder
-from synapse.debate import git
+from synapse.debate.places import reachable
 from synapse.debate.recipe import Recipe
 from synapse.errors import BadInput, suggest
-from synapse.files import SHIPPED, decode, inside, read_text
+from synapse.files import SHIPPED, decode, read_text
+from synapse.project import changes
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Shelf:
     def files(self) -> dict[str, str]:
         """Each file's real name, by the name it is asked for: letter case and `.yml` make no difference."""
         if self.project and self.base:
-            names = [name.removeprefix(".synapse/") for name in git.files_at(self.project, self.base, ".synapse")]
+            names = [name.removeprefix(".synapse/") for name in changes.files_at(self.project, self.base, ".synapse")]
         else:
             patterns = ("criteria.md", "decisions.md", "prompts/**/*.*", "recipes/*.*")
             names = [path.relative_to(self.folder).as_posix() for one in patterns for path in self.folder.glob(one)]
@@ -43,16 +44,10 @@ class Shelf:
         path = self.folder / real
         place = f".synapse/{real}" if self.project else str(path)
         if self.project and self.base:
-            text = decode(git.git(self.project, "cat-file", "blob", f"{self.base}:./{place}"), place)
+            text = decode(changes.read_at(self.project, self.base, place), place)
             return Found(text, f"{place} at {self.base[:12]}", self.origin)
-        if (
-            self.project
-            and path.resolve() != path
-            and not (inside(path, self.project) and path.resolve().suffix == path.suffix)
-        ):
-            raise BadInput(
-                f"{place} is a link that leads out of the project, or to another kind of file. Make it a real file."
-            )
+        if self.project and path.resolve() != path and not reachable(path, self.project, self.project):
+            raise BadInput(f"{place} is a link to a file that is private or outside the project. Make it a real file.")
         return Found(read_text(path), place, self.origin)
 
 

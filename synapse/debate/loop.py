@@ -3,8 +3,6 @@
 Each step takes its reply from the session's folder if it is there, so resuming is the same as starting.
 """
 
-import asyncio
-
 from synapse.consensus.count import count, quorum
 from synapse.consensus.ledger import Ledger
 from synapse.consensus.opinion import spoken
@@ -13,9 +11,10 @@ from synapse.consensus.synthesis import parse_synthesis
 from synapse.debate import steps
 from synapse.debate.calls import Caller
 from synapse.debate.outcome import seats_of
+from synapse.debate.records import step_key
 from synapse.debate.session import Session
 from synapse.debate.steps import Step
-from synapse.errors import SynapseError, Waiting
+from synapse.errors import SynapseError
 
 
 async def debate(caller: Caller) -> tuple[Result, Ledger]:
@@ -53,15 +52,7 @@ async def _together(caller: Caller, round: list[Step]) -> dict[str, str]:
     closed = caller.session.record.closed
     turn = len(round) == 1 and round[0].stage == "rebuttal"
     name = round[0].key if turn else round[0].key.rpartition("/")[0]
-    asked = [step for step in round if name not in closed or step.seat in closed[name]]
-    outcomes = await asyncio.gather(*map(caller.ask, asked), return_exceptions=True)
-    if errors := [outcome for outcome in outcomes if isinstance(outcome, BaseException)]:
-        # Raised only now: one seat's trouble must not cancel replies that are being paid for.
-        faults = [error for error in errors if not isinstance(error, Waiting)] or errors
-        if len(faults) > 1 and all(isinstance(fault, SynapseError) for fault in faults):
-            raise type(faults[0])("\n".join(dict.fromkeys(map(str, faults))))
-        raise faults[0]
-    replies = {step.seat: reply for step, reply in zip(asked, outcomes, strict=True) if isinstance(reply, str)}
+    replies = await caller.ask_all([step for step in round if name not in closed or step.seat in closed[name]])
     if turn or quorum(len(replies), len(round)):
         closed[name] = list(replies)
     else:
@@ -72,10 +63,8 @@ async def _together(caller: Caller, round: list[Step]) -> dict[str, str]:
 def _leads(session: Session, ledger: Ledger) -> list[str]:
     """The lead, then the rest of the panel. A model that has just failed as a seat goes last, unless it was named."""
     settings = session.record.settings
-    worked = [call.model for seat in ledger.opinions if (call := session.last_call(steps.step_key("opinion", seat)))]
-    failed = {
-        call.model for call in session.record.calls if call.state == "failed" and call.step.startswith("opinions/")
-    }
+    worked = [call.model for seat in ledger.opinions if (call := session.last_call(step_key("opinion", seat)))]
+    failed = {call.model for call in session.record.calls if call.state == "failed" and call.stage == "opinion"}
     panel = [model for seat in settings.seats for model in seat.models if model in worked or model == seat.models[0]]
     named = settings.lead if settings.lead_named else []
     rest = sorted([*settings.lead, *panel], key=lambda model: model in failed and model not in worked)
@@ -87,4 +76,8 @@ def _too_few(session: Session, ledger: Ledger) -> SynapseError:
     saved = {0: "", 1: " Its opinion is saved."}.get(len(ledger.opinions), " Their opinions are saved.")
     missing = [f"{seat.name} ({seat.model}): {seat.error}" for seat in seats if seat.error]
     lines = [f"only {len(ledger.opinions)} of {len(seats)} seats answered.{saved}", *missing]
-    return SynapseError("\n".join([*lines, f"Continue with: synapse resume {session.handle}"]))
+    ways = [
+        f"Continue with: synapse resume {session.handle}",
+        f"Or with other models: synapse rerun {session.handle} --seat SEAT=MODEL",
+    ]
+    return SynapseError("\n".join([*lines, *ways]))

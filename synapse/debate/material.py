@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from synapse.debate import git
 from synapse.debate.library import Library
 from synapse.debate.options import Options
 from synapse.debate.places import boundary
@@ -12,6 +11,7 @@ from synapse.debate.problem import PROBLEM_LIMIT, Problem
 from synapse.debate.records import Material
 from synapse.errors import BadInput
 from synapse.files import MB
+from synapse.project.changes import changes
 from synapse.project.document import Document
 from synapse.project.secrets import find_secret
 from synapse.schema import listed
@@ -22,18 +22,17 @@ def gather(
 ) -> tuple[Material, list[str]]:
     """The material, and a warning for whatever was skipped. `kept` is what an earlier session hands on."""
     documents, warnings = list(kept.attachments) if kept else [], []
-    if options.base and kept is None:
-        diff, untracked = git.changes(project or options.here, options.base)
-        if not diff:
-            raise BadInput(
-                f"nothing that git tracks has changed since {options.base[:12]}. Check --base, or `git add` new files."
-            )
-        documents.append(Document("changes.diff", diff))
-        if untracked:
-            names = ", ".join(untracked[:10]) + " and more" * (len(untracked) > 10)
-            warnings.append(f"Not in the diff, because git does not track them: {names}.")
+    if options.base:
+        diff, left_out = changes(project or options.here, options.base, PROBLEM_LIMIT)
+        if not diff and not kept:
+            since = options.base[:12]
+            raise BadInput(f"no text that git tracks has changed since {since}. Check --base, or `git add` new files.")
+        documents += [Document("changes.diff", diff)] if diff else []
+        for reason, files in left_out.items():
+            warnings.append(f"Not in the diff ({reason}): {', '.join(files[:10])}{' and more' * (len(files) > 10)}.")
     if options.piped and options.piped.strip():
         documents.append(Document("piped input", options.piped))
+    documents = list({document.name: document for document in documents}.values())  # today's replace the kept
     room = PROBLEM_LIMIT - sum(
         len(text.encode(errors="replace")) for text in (problem.text, *(d.text for d in documents))
     )
@@ -52,6 +51,8 @@ def gather(
     if not options.allow_secrets:
         padded = Document(problem.name, "\n" * (problem.first_line - 1) + problem.text)
         notes = [Document(".synapse/criteria.md", criteria), Document(".synapse/decisions.md", decisions)]
+        if kept and kept.earlier:
+            notes.append(Document("the earlier session's decisions", "\n".join(kept.earlier.decisions)))
         refuse_secrets([padded, *unique, *notes])
     return Material(unique, criteria.strip(), decisions.strip(), kept.earlier if kept else None), warnings
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec import Struct, structs
 
 from synapse.consensus.result import Verdict
+from synapse.schema import listed
 
 
 class Wishes(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -63,3 +64,9 @@ def layered(top: W, below: Wishes) -> W:
     """`top`, with what it leaves unset taken from `below`."""
     unset = [name for name in Wishes.__struct_fields__ if getattr(top, name) in (None, (), [], {})]
     return structs.replace(top, **{name: getattr(below, name) for name in unset})
+
+
+def wishes_in(source: Struct) -> Wishes:
+    """The wishes that front matter or the config states."""
+    stated = {key: value for key, value in structs.asdict(source).items() if key in Wishes.__struct_fields__}
+    return structs.replace(Wishes(**stated), models=listed(stated["models"]))

@@ -11,10 +11,9 @@ from synapse.consensus.result import Passage, Result, Seat, Usage
 from synapse.consensus.synthesis import parse_synthesis
 from synapse.consensus.ticks import apply_ticks
 from synapse.debate.problem import title_of
-from synapse.debate.records import CallRecord
+from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import read_reply, replay, replay_agent
 from synapse.debate.session import Session
-from synapse.debate.steps import step_key
 from synapse.errors import SynapseError
 from synapse.project.snapshot import Snapshot
 
@@ -36,7 +35,7 @@ def complete(result: Result, ledger: Ledger, session: Session, snapshot: Snapsho
     recipe = record.settings.recipe
     result.title, result.recipe, result.layout = record.title, record.settings.recipe_name, recipe.report
     result.lead = lead.who if (lead := session.last_call("synthesis")) and lead.state == "answered" else None
-    result.warnings = [*_call_warnings(record.calls), *record.warnings]
+    result.warnings += [*_call_warnings(record.calls), *record.warnings]
     if result.answering > 1 and len(models := {seat.model for seat in result.seats if seat.answered}) == 1:
         model = models.pop()
         result.warnings.append(
@@ -71,20 +70,18 @@ def complete(result: Result, ledger: Ledger, session: Session, snapshot: Snapsho
 
 def _call_warnings(calls: Sequence[CallRecord]) -> list[str]:
     last = {call.step: call for call in calls}
-    said: dict[str, dict[str, None]] = {}
+    said: dict[tuple[str, str], dict[str, None]] = {}
     for call in calls:
-        stage, _, seat = call.step.rpartition("/")
-        who = f"{seat if stage else {'synthesis': 'lead', 'critique': 'critic'}.get(seat, seat)} ({call.who})"
         final, notes = last[call.step], []
         if call is final and call.state == "answered":
             notes = [*call.notes, *(["Its reply was cut off, so its end is missing."] if call.cut_off else [])]
         elif call.error and final.state == "answered":
             notes = [f"Replaced by {final.who} after: {call.error}"] if final.model != call.model else []
-        elif call.error and stage != "opinions":
-            notes = [f"Abstained in round {stage.partition('/')[2]}: {call.error}" if stage else call.error]
+        elif call.error and call.stage != "opinion":
+            notes = [f"Abstained in round {call.round}: {call.error}" if call.round else call.error]
         for note in notes:
-            said.setdefault(note, {})[who] = None
-    return [f"{', '.join(who)}: {note}" for note, who in said.items()]
+            said.setdefault((call.who, note), {})[call.seat] = None
+    return [f"{', '.join(seats)} ({model}): {note}" for (model, note), seats in said.items()]
 
 
 def usage(calls: Sequence[CallRecord]) -> Usage:
@@ -172,14 +169,16 @@ def check(session: Session) -> list[str]:
     """Each way in which the session's report departs from its opinions."""
     report = report_of(session)
     result, ledger = recount(session)
-    return [*([result.error] if result.error else []), *audit(report, ledger, result)]
+    stored = tally(load_result(session))
+    stale = [f"{RESULT} says {stored}, and the count is: {tally(result)}."] if stored != tally(result) else []
+    return [*([result.error] if result.error else []), *stale, *audit(report, ledger, result)]
 
 
 def failing(result: Result, conditions: Iterable[str]) -> list[str]:
     """Why `--fail-on` holds. A gate that passed on silence would be no gate, so a missing seat or choice fails too."""
     wanted = {condition.lower() for condition in conditions}
     reasons = [f"{seat.name} did not answer" for seat in result.seats if wanted and not seat.answered]
-    if "conflict" in wanted and result.conflicts:
+    if "conflict" in wanted and (result.conflicts or sum(map(bool, result.choices.values())) > 1):
         reasons.append("the seats are in conflict")
     for seat in result.seats:
         if seat.answered and wanted - {"conflict"} and (not seat.choice or seat.choice.lower() in wanted):

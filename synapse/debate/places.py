@@ -22,3 +22,16 @@ def boundary(folder: Path, cwd: Path) -> Path:
     repository = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
     candidates = (repository, owner(folder), cwd if inside(folder, cwd) else None)
     return next((place for place in candidates if place and not too_wide(place)), folder)
+
+
+def reachable(path: Path, start: Path, cwd: Path) -> bool:
+    """Whether a file in `start` may point here: inside its project, and at nothing that the project keeps private."""
+    from synapse.project.listing import is_private
+
+    path, top = path.resolve(), boundary(start, cwd)
+    if too_wide(path) or not inside(path, top):
+        return False
+    if path in (start, top) or not path.exists():
+        return True
+    # In a folder that the repository ignores, the file is the user's own, and the folder is its project.
+    return not is_private(path, top) or (start != top and inside(path, start) and is_private(start, top))

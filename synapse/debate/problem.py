@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 
 from synapse import schema
 from synapse.consensus.markdown import clip
+from synapse.debate.places import boundary, reachable, too_wide
 from synapse.errors import BadInput
-from synapse.files import MB, decode, read_text
+from synapse.files import MB, decode, inside, read_text
 
 PROBLEM_LIMIT = 2 * MB
 """For the problem and its attachments together."""
@@ -42,6 +43,17 @@ class Problem:
 def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT) -> Problem:
     """A Path is a file to read; a str is the problem itself."""
     if isinstance(source, Path):
+        link = (cwd / source).parent.resolve() / source.name
+        if (
+            link.is_symlink()
+            and inside(link.parent, boundary(cwd, cwd))
+            and not too_wide(cwd)
+            and not reachable(link, link.parent, cwd)
+        ):
+            raise BadInput(
+                f"{source} is a link to {link.resolve()}, which is private or outside the project. "
+                "If you mean it, name that file."
+            )
         name, folder, text = str(source), (cwd / source).parent.resolve(), read_text(cwd / source, limit)
     elif len(data := source.encode(errors="replace")) > PROBLEM_LIMIT:
         raise BadInput(f"the problem is over the limit of {PROBLEM_LIMIT / MB:g} MB. Shorten it or split it.")
@@ -63,7 +75,7 @@ def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT) -> P
 
 def as_file(text: str) -> str:
     """A problem file that reads back as exactly this text, even if part of it looks like front matter."""
-    return f"---\n---\n{text}\n" if re.search(r"(?m)^\s*+---[ \t]*$", text) else f"{text}\n"
+    return f"---\n---\n{text}\n" if re.search(r"(?m)^[ \t]*+---[ \t]*+$", text) else f"{text}\n"
 
 
 def as_source(argument: str, cwd: Path = Path()) -> str | Path:

@@ -73,6 +73,21 @@ class Access:
     config: Path | None = None
 
 
+def step_key(stage: str, seat: str = "", round: int = 0) -> str:
+    """Names a call. Its brief is `briefs/<key>.md`."""
+    return {"opinion": f"opinions/{seat}", "rebuttal": f"rebuttals/{round}/{seat}"}.get(stage, stage)
+
+
+def split_key(key: str) -> tuple[str, str, int]:
+    """The stage, seat and round that a key names."""
+    match key.split("/"):
+        case ["opinions", seat]:
+            return "opinion", seat, 0
+        case ["rebuttals", round, seat] if round.isdecimal():
+            return "rebuttal", seat, int(round)
+    return key, "critic" if key == "critique" else "lead", 0
+
+
 class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     step: str
     """Such as `opinions/explore` or `synthesis`."""
@@ -96,6 +111,18 @@ class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
     """A digest of the brief, the model and the snapshot."""
     root: str | None = None
     """The snapshot's place, if the reply mentions it."""
+
+    @property
+    def stage(self) -> str:
+        return split_key(self.step)[0]
+
+    @property
+    def seat(self) -> str:
+        return split_key(self.step)[1]
+
+    @property
+    def round(self) -> int:
+        return split_key(self.step)[2]
 
     @property
     def who(self) -> str:

@@ -7,9 +7,9 @@ from synapse.debate.library import Library
 from synapse.debate.places import owner
 from synapse.debate.problem import read_problem
 from synapse.debate.recipe import DEFAULT_RECIPE, Recipe
-from synapse.debate.records import CallRecord
+from synapse.debate.records import CallRecord, step_key
 from synapse.debate.session import Session
-from synapse.debate.steps import challenger, reply_name, speakers, step_key
+from synapse.debate.steps import challenger, reply_name, speakers
 from synapse.files import decode
 from synapse.models.base import REPLY_LIMIT
 

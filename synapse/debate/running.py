@@ -7,6 +7,7 @@ from pathlib import Path
 
 from synapse.config import load_config
 from synapse.consensus.result import Result
+from synapse.debate.access import access_of
 from synapse.debate.briefs import Briefs
 from synapse.debate.calls import Caller
 from synapse.debate.events import Event, Listener, ignore
@@ -43,14 +44,15 @@ async def advance(
     options = options or Options()
     with nullcontext() if session.record.state == "finished" else session.locked():
         if session.record.state != "finished":
-            await _run(session, options, listener, reuse, pool)
+            with session.reserving():
+                await _run(session, options, listener, reuse, pool)
     return await asyncio.to_thread(load_result, session)
 
 
 async def _run(
     session: Session, options: Options, listener: Listener, reuse: Session | None, shared: Pool | None
 ) -> None:
-    record, access = session.record, session.access(options)
+    record, access = session.record, access_of(session, options)
     settings = record.settings
 
     def say(text: str) -> None:

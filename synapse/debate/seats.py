@@ -36,7 +36,8 @@ def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
         if not tried:
             raise BadInput(
                 f"no model found: none of {', '.join(INSTALLED)} is installed. Install one, or name a model, "
-                "such as --model openai:MODEL, --model local or --model file. `synapse doctor` shows what works."
+                f"such as --model {', '.join([*pool.config.harnesses, 'openai:MODEL', 'local'])} or file. "
+                "`synapse doctor` shows what works."
             )
         leading = len(installed) if parts[0] == "auto" and installed else 1
         result += [list(dict.fromkeys([first, *tried[leading:]])) for first in tried[:leading]]

@@ -9,13 +9,8 @@ from synapse.consensus.ledger import Ledger
 from synapse.consensus.opinion import parse_opinion, spoken
 from synapse.consensus.result import Passage, Result
 from synapse.consensus.synthesis import parse_synthesis, reply_schema
-from synapse.debate.records import Settings
+from synapse.debate.records import Settings, step_key
 from synapse.debate.seats import Chair
-
-
-def step_key(stage: str, seat: str = "", round: int = 0) -> str:
-    """Names a call. Its brief is `briefs/<key>.md`."""
-    return {"opinion": f"opinions/{seat}", "rebuttal": f"rebuttals/{round}/{seat}"}.get(stage, stage)
 
 
 def reply_name(key: str) -> str:
@@ -87,11 +82,13 @@ def synthesis(settings: Settings, ledger: Ledger, models: list[str]) -> Step:
 
 
 def critique(ledger: Ledger, result: Result, models: list[str]) -> Step:
-    groups = [("Agreed", one.point, one.claims) for one in result.agreements]
+    groups = [(0, one.point, one.claims) for one in result.agreements]
     for number, conflict in enumerate(result.conflicts, 1):
-        groups += [(f"Conflict {number}", f"{conflict.question} {one.option}", one.claims) for one in conflict.options]
+        groups += [(number, f"{conflict.question} {one.option}", one.claims) for one in conflict.options]
     listed = [
-        {"kind": kind, "text": text, "ids": [claim.id for claim in claims]} for kind, text, claims in groups if claims
+        {"conflict": number, "text": text, "ids": [claim.id for claim in claims]}
+        for number, text, claims in groups
+        if claims
     ]
     answer = "" if len(best_seats(result.seats)) > 1 else result.answer  # a tie names its seats
     return Step("critique", "critic", models, shown={"claims": _claims(ledger), "groups": listed, "answer": answer})

@@ -13,11 +13,11 @@ from synapse.consensus.count import quorum
 from synapse.consensus.markdown import one_line
 from synapse.debate.outcome import seats_of, usage
 from synapse.debate.problem import as_file
-from synapse.debate.records import CallRecord
+from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import replay
 from synapse.debate.running import advance
 from synapse.debate.session import Session
-from synapse.debate.steps import reply_name, step_key
+from synapse.debate.steps import reply_name
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.evaluate.cases import Case
 from synapse.evaluate.metrics import RESULT, Evaluation, differences, summarise

@@ -100,10 +100,10 @@ def classify(
         detail = f"HTTP {status}: {detail}" if detail.strip() else f"HTTP {status}"
     passing = status >= 500 if status else re.search(_PASSING, words)
     transient = cause in TRANSIENT or (cause is Cause.FAILED and passing)
-    return CallError(cause, one_line(detail), fix, (retry_after or 0) if transient and not retried else None)
+    return CallError(cause, redacted(detail), fix, (retry_after or 0) if transient and not retried else None)
 
 
-def one_line(text: str) -> str:
+def redacted(text: str) -> str:
     """Someone else's words, fit to show and to store: one short line, with no key and no terminal codes."""
     text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text[:20_000])
     line = " ".join("".join(c if c.isprintable() else " " for c in _without_keys(text)).split())

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, one_line, tail
+from synapse.models.causes import classify, redacted, tail
 from synapse.models.subscription import Json, Subscription, dig, failure, own_settings, record, records, temporary
 
 _FLAGS = (
@@ -49,7 +49,7 @@ class Claude(Subscription):
         status = record(done.out)
         if status.get("loggedIn") is False:
             raise CallError(Cause.NOT_LOGGED_IN, "claude has no login", _LOGIN)
-        return one_line(f"has a login ({status.get('authMethod')})") if status.get("loggedIn") else None
+        return redacted(f"has a login ({status.get('authMethod')})") if status.get("loggedIn") else None
 
     async def catalog(self) -> list[Listed]:
         hello = json.dumps({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}})

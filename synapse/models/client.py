@@ -13,7 +13,7 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
 
 from synapse.models.base import Call, CallError, Cause, Reply
-from synapse.models.causes import FIXES, classify, one_line
+from synapse.models.causes import FIXES, classify, redacted
 from synapse.models.endpoints import Endpoint
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -91,7 +91,7 @@ class Client:
             text = "".join(part["text"] for part in text if part["type"] == "text")
         refusal = message.refusal if message else None
         if refusal or finish.startswith(("content_filter", "refusal")):
-            raise CallError(Cause.REFUSED, one_line(refusal or finish), FIXES[Cause.REFUSED])
+            raise CallError(Cause.REFUSED, redacted(refusal or finish), FIXES[Cause.REFUSED])
         if finish == "error":
             raise CallError(Cause.CUT_OFF, "the model failed while it answered", FIXES[Cause.CUT_OFF], 0)
         if finish == "length" and not text.strip():
@@ -114,7 +114,7 @@ class Client:
             kind = type(error.__cause__).__name__
             if kind in ("RemoteProtocolError", "ReadError", "WriteError"):
                 raise CallError(Cause.CUT_OFF, f"{host} dropped the connection", FIXES[Cause.CUT_OFF], 0) from None
-            detail = one_line(f"cannot reach {host}: {str(error.__cause__ or '') or kind}")
+            detail = redacted(f"cannot reach {host}: {str(error.__cause__ or '') or kind}")
             raise Unreachable(Cause.FAILED, detail, f"Check the server, your network and {setting}.", 0) from None
         except (AttributeError, LookupError, TypeError, ValueError):  # the SDK passes on whatever a server sends
             detail = f"{host} did not answer as an OpenAI-compatible API does"

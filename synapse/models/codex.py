@@ -9,7 +9,7 @@ from pathlib import Path
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Notify, Reply
-from synapse.models.causes import classify, one_line, tail
+from synapse.models.causes import classify, redacted, tail
 from synapse.models.pool import LONGEST_WAIT
 from synapse.models.subscription import (
     Json,
@@ -167,7 +167,7 @@ async def _watch(child: process.Child, notify: Notify) -> None:
             if event.get("type") == "error" and event.get("message", "").startswith("Reconnecting"):
                 if (error := _error(event["message"])).cause in _HOPELESS:
                     raise error
-                notify(one_line(event["message"]))
+                notify(redacted(event["message"]))
         for tries, delay in re.findall(rb"retries=(\d+) max_retries=\d+ delay=([\d.]+)s", child.err):
             if int(tries) * float(delay) > LONGEST_WAIT:
                 raise failure(Cause.THROTTLED, f"the provider asks for a wait of {float(delay):.0f} s")
@@ -190,7 +190,7 @@ def _reply(events: list[Json], model: str, otherwise: str) -> Reply:
         raise _error(message)
     note = None
     if commands and all(command.get("exit_code") for command in commands):
-        output = one_line(commands[-1].get("aggregated_output", ""))
+        output = redacted(commands[-1].get("aggregated_output", ""))
         note = f"every command that codex ran failed, so it may not have read the project: {output}"
     tokens_in, tokens_out = dig(end, "usage", "input_tokens"), dig(end, "usage", "output_tokens")
     return Reply(text, f"codex:{model}" if model else None, tokens_in, tokens_out, cut_off=cut_off, note=note)
@@ -199,7 +199,7 @@ def _reply(events: list[Json], model: str, otherwise: str) -> Reply:
 def _error(message: str) -> CallError:
     message = re.sub(r"(?s)^Reconnecting\S* \S+ \((.*)\)$", r"\1", message)
     if re.search(r"Failed to refresh token|could not be refreshed", message):
-        return CallError(Cause.NOT_LOGGED_IN, one_line(message), _LOGIN)
+        return CallError(Cause.NOT_LOGGED_IN, redacted(message), _LOGIN)
     if "reason: content_filter" in message:
         return failure(Cause.REFUSED, message)
     if re.search(r"max_output_tokens|error decoding response body|closed before response\.completed", message):

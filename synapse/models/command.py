@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from synapse.config import Entry
 from synapse.models import process
 from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Harness, Reply
-from synapse.models.causes import classify, one_line, tail
+from synapse.models.causes import classify, redacted, tail
 
 
 class Command(Harness):
@@ -21,7 +21,7 @@ class Command(Harness):
             return CallError(Cause.UNKNOWN_MODEL, detail, f"Write {self.name}:MODEL.")
         if not process.find(program := self._command(model)[0]):
             fix = f'Install it, or correct the command of "{self.name}" in your config.'
-            return CallError(Cause.NOT_INSTALLED, f"cannot find the program {one_line(program)}", fix)
+            return CallError(Cause.NOT_INSTALLED, f"cannot find the program {redacted(program)}", fix)
         return None
 
     def context(self, model: str) -> int | None:

@@ -85,13 +85,7 @@ async def examine(config: Config, timeout: float = 20) -> list[Health]:
         return replace(found, cause=error.cause, detail=error.detail, fix=error.fix) if error else found
 
     async with Pool(config) as pool:
-        results = await asyncio.gather(*(one(pool, name) for name in sources(config)))
-    keep("health", results)
-    return results
-
-
-def last_examined() -> list[Health]:
-    return recall("health", list[Health]) or []
+        return await asyncio.gather(*(one(pool, name) for name in sources(config)))
 
 
 async def ping(pool: Pool, name: str, brief: str, system: str, timeout: float = 60) -> Health:

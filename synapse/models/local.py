@@ -47,9 +47,9 @@ class Local(Harness):
         }
         fields = await self._worker(model).ask(request, call.notify)
         name = model or DEFAULT
-        note = f"{name} is a small local model. It is weak: treat its opinions as a demonstration."
+        note = "This is a small local model. It is weak: treat its opinions as a demonstration."
         if name != DEFAULT:
-            note = f"{name} ran on this machine, quantised to 8 bits, with short briefs and replies."
+            note = "It ran on this machine, quantised to 8 bits, with short briefs and replies."
         return Reply(**fields, model=f"local:{name}", cost=0.0, note=note)
 
     async def close(self) -> None:

@@ -19,7 +19,7 @@ import psutil
 
 from synapse.files import MB
 from synapse.models.base import CallError, Cause, Notify
-from synapse.models.causes import FIXES, one_line
+from synapse.models.causes import FIXES, redacted
 
 FILES = ["*.safetensors", "*.json", "*.jinja"]
 """Weights and settings, never a model's Python or pickles. mistralrs runs no code that comes with a model."""
@@ -137,7 +137,7 @@ def _seldom(notify: Notify) -> Notify:
 
 
 def _gist(error: BaseException) -> str:
-    return one_line(str(error).strip().partition("\n")[0]) or type(error).__name__
+    return redacted(str(error).strip().partition("\n")[0]) or type(error).__name__
 
 
 def _explain(error: BaseException) -> CallError:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from synapse.models.base import Call, CallError, Cause, Reply
-from synapse.models.causes import one_line
+from synapse.models.causes import redacted
 
 if TYPE_CHECKING:
     from synapse.models.client import Client
@@ -67,7 +67,7 @@ async def version(client: "Client") -> str | None:
     with suppress(CallError):
         match await client.get(_own_api(client, "version")):
             case {"version": str(number)}:
-                return one_line(number)
+                return redacted(number)
     return None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reply
-from synapse.models.causes import FIXES, TRANSIENT, classify, one_line
+from synapse.models.causes import FIXES, TRANSIENT, classify, redacted
 from synapse.models.opencode_server import AGENT, CHECK, START_LIMIT, Server, serving
 from synapse.models.pool import ATTEMPTS, LONGEST_WAIT
 
@@ -56,7 +56,7 @@ class Opencode(Harness):
             close += get_close_matches(name, self._models, n=1)
             fix = f'Did you mean "opencode:{close[0]}"? ' if close else ""
             fix += "`opencode models` lists its models, and `opencode auth login` adds a provider."
-            raise CallError(Cause.UNKNOWN_MODEL, f'opencode has no model "{one_line(name)}"', fix)
+            raise CallError(Cause.UNKNOWN_MODEL, f'opencode has no model "{redacted(name)}"', fix)
 
     async def _server(self) -> Server:
         self._starting = self._starting or asyncio.create_task(self._start())
@@ -213,5 +213,5 @@ def _failure(error: Any) -> CallError:
     data = error.get("data", {})
     message = data.get("message") or error["name"]
     if cause := _NAMED.get(error["name"]):
-        return CallError(cause, one_line(message), LOGIN if cause is Cause.NOT_LOGGED_IN else FIXES[cause])
+        return CallError(cause, redacted(message), LOGIN if cause is Cause.NOT_LOGGED_IN else FIXES[cause])
     return classify(data.get("statusCode"), message, login=LOGIN, retried=True)

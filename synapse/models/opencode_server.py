@@ -11,7 +11,7 @@ from typing import Any
 
 from synapse.models import process
 from synapse.models.base import CallError, Cause
-from synapse.models.causes import one_line, tail
+from synapse.models.causes import redacted, tail
 
 AGENT = "synapse-seat"
 START_LIMIT = 120
@@ -61,7 +61,7 @@ class Server:
             with suppress(ValueError):
                 return response.json()
         # A successful reply can hold keys.
-        said = "" if response.is_success else f": {one_line(_without_config(response.text))}"
+        said = "" if response.is_success else f": {redacted(_without_config(response.text))}"
         raise CallError(Cause.FAILED, f"opencode gave an unusable reply (HTTP {response.status_code}){said}", CHECK)
 
     async def _listen(self, connected: asyncio.Event) -> None:
@@ -84,7 +84,7 @@ def _without_config(text: str) -> str:
 
 
 def _stopped(child: process.Child) -> CallError:
-    said = one_line(tail(_without_config(child.err.decode(errors="replace"))))
+    said = redacted(tail(_without_config(child.err.decode(errors="replace"))))
     return CallError(Cause.FAILED, f"opencode stopped: {said}".rstrip(": "), CHECK)
 
 
@@ -110,7 +110,7 @@ async def serving() -> AsyncIterator[Server]:
         # opencode runs the plugins of every folder above its own, up to the top of a repository.
         git = await process.run(["git", "init", "--quiet", "--template="], cwd=folder, seat="opencode", env=env)
         if git.code:
-            raise CallError(Cause.FAILED, f"git init failed: {one_line(git.err)}", "Check your git config.")
+            raise CallError(Cause.FAILED, f"git init failed: {redacted(git.err)}", "Check your git config.")
         command = ["opencode", "serve", "--hostname", "127.0.0.1", "--port", "0"]
         child = await stack.enter_async_context(process.started(command, cwd=folder, seat="opencode", env=env))
 

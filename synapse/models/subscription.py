@@ -11,7 +11,7 @@ from synapse.errors import BadInput
 from synapse.files import MB, read_text
 from synapse.models import prices, process
 from synapse.models.base import Call, CallError, Cause, Harness, Listed
-from synapse.models.causes import FIXES, one_line
+from synapse.models.causes import FIXES, redacted
 
 Json = dict[str, Any]
 
@@ -66,7 +66,7 @@ def temporary(folder: Path) -> dict[str, str]:
 
 
 def failure(cause: Cause, detail: str, retry_after: float | None = None) -> CallError:
-    return CallError(cause, one_line(detail), FIXES[cause], retry_after)
+    return CallError(cause, redacted(detail), FIXES[cause], retry_after)
 
 
 def record(text: str) -> Json:
@@ -88,7 +88,7 @@ def own_settings(path: Path, parse: Callable[[str], object] = json.loads) -> Jso
         text = read_text(path, 100 * MB) if path.exists() else ""
         settings = parse(text) if text.strip() else {}
     except (BadInput, ValueError) as error:
-        raise CallError(Cause.FAILED, one_line(f"cannot read {path}: {error}"), "Correct that file.") from None
+        raise CallError(Cause.FAILED, redacted(f"cannot read {path}: {error}"), "Correct that file.") from None
     if not isinstance(settings, dict):
         raise CallError(Cause.FAILED, f"{path} holds no settings", "Correct that file.")
     return settings

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from synapse.errors import BadInput
-from synapse.project.unignored import is_dependency, unignored
+from synapse.project.unignored import is_dependency, is_ignored, unignored
 
 MAX_FILES = 200_000
 HEAD = 8000
@@ -28,6 +28,7 @@ _KEY_NAME = re.compile(
 )
 _KEY_FOLDERS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".env", ".envs", ".secrets"}
 _KEY_PATHS = (".docker/config.json", ".codex/auth.json", "opencode/auth.json", "gh/hosts.yml")
+_VERSION_CONTROL = (".git", ".hg", ".svn", ".jj", "..")
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 _KEY_CONTENT = re.compile(rb'(?:\A(?:\xef\xbb\xbf)?\s*|"private_key": ?")-----BEGIN [A-Z ]*PRIVATE KEY')
 _SESSION_PARTS = {"opinions", "rebuttals", "briefs", "unusable", "session.json", "synthesis.json"}
@@ -53,6 +54,13 @@ def is_key_file(path: str) -> bool:
 def is_key_path(path: Path) -> bool:
     """Whether the path is a key file, a folder of keys, or anything in one."""
     return is_key_file(path.as_posix()) or any(part.lower() in _KEY_FOLDERS for part in path.parts)
+
+
+def is_private(path: Path, project: Path) -> bool:
+    """Whether a file or folder in the project is one that its snapshot would leave out."""
+    within = path.relative_to(project)
+    reserved = {".synapse", *_VERSION_CONTROL} & {part.lower() for part in within.parts}
+    return bool(reserved) or is_key_path(within) or is_ignored(path, project)
 
 
 def unfit(head: bytes) -> str | None:
@@ -129,7 +137,7 @@ class _Rules:
         return (name, reason) if reason else None
 
     def _reserved(self, name: str, base: str) -> str | None:
-        if base.lower() in (".git", ".hg", ".svn", ".jj", ".."):
+        if base.lower() in _VERSION_CONTROL:
             return "version control data"
         return "Synapse's own files" if base.lower() == ".synapse" or name in self.excluded else None
 

@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synapse.errors import BadInput
+from synapse.project import git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -18,7 +17,6 @@ _DEPENDENCIES = {"node_modules", "bower_components", "__pycache__", ".venv", ".t
 _DEPENDENCIES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".gradle"}
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}/" for name in _DEPENDENCIES))
-_GIT_SECONDS = 60
 
 _Ignores = list[tuple[str, "GitIgnoreSpec"]]
 """The ignore files in force, innermost first, each with the path of its folder."""
@@ -34,14 +32,25 @@ def unignored(root: Path, project: Path) -> Iterator[str]:
 
     The rules of the repository around the folder apply, or else the project's, unless they hide all of it.
     """
-    around = (each for each in (root, *root.parents) if os.access(each / ".git", os.F_OK))
-    top = next(around, project if root.is_relative_to(project) else root)
+    top = _top(root, project)
     names = _list(root, top)
     if first := next(names, None):
         yield first
         yield from names
     elif top != root:
         yield from _list(root, root)
+
+
+def is_ignored(path: Path, project: Path) -> bool:
+    """Whether the rules around it hide this file, or everything in this folder."""
+    folder = path if path.is_dir() else path.parent
+    names = _list(folder, _top(folder, project))
+    return any(path.iterdir()) and next(names, None) is None if path.is_dir() else path.name not in names
+
+
+def _top(root: Path, project: Path) -> Path:
+    around = (each for each in (root, *root.parents) if os.access(each / ".git", os.F_OK))
+    return next(around, project if root.is_relative_to(project) else root)
 
 
 def _list(root: Path, top: Path) -> Iterator[str]:
@@ -64,27 +73,13 @@ def _list(root: Path, top: Path) -> Iterator[str]:
 def _ask_git(root: Path, top: Path) -> list[str] | None:
     if not shutil.which("git"):
         return None
-    names = _git(root, f"--work-tree={top}", *_UNTRACKED, "--cached") if os.access(top / ".git", os.F_OK) else None
+    names = git.names(root, f"--work-tree={top}", *_UNTRACKED, "--cached") if os.access(top / ".git", os.F_OK) else None
     if names is None:
         # No repository, or one that git does not trust: an empty one reads the .gitignore files just as well.
         with tempfile.TemporaryDirectory(prefix="synapse-git-") as empty:
-            _git(Path(empty), "init", "--bare", "--quiet", "--template=")
-            names = _git(root, f"--git-dir={empty}", f"--work-tree={top}", *_UNTRACKED)
+            git.names(Path(empty), "init", "--bare", "--quiet", "--template=")
+            names = git.names(root, f"--git-dir={empty}", f"--work-tree={top}", *_UNTRACKED)
     return names
-
-
-def _git(folder: Path, *arguments: str) -> list[str] | None:
-    """Git's NUL-separated output. The repository may be a stranger's, so nothing that it configures is run."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")}
-    environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}", *arguments]
-    try:
-        done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise BadInput(f"git did not list {folder} within {_GIT_SECONDS} s. Name a smaller folder.") from None
-    return None if done.returncode else os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def _with_own(folder: str, ignores: _Ignores) -> _Ignores:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from synapse.consensus.report import dollars
-from synapse.debate.records import CallRecord, Record
-from synapse.debate.steps import step_key
+from synapse.debate.records import CallRecord, Record, split_key, step_key
 from synapse.tui.text import line
 
 TITLES = ("Seat", "Stage", "Model", "State", "Time", "Cost")
@@ -24,12 +23,12 @@ class Turn:
 
     @property
     def seat(self) -> str:
-        return {"synthesis": "lead", "critique": "critic"}.get(self.step, self.step.rpartition("/")[2])
+        return split_key(self.step)[1]
 
     @property
     def stage(self) -> str:
-        kind, *rest = self.step.split("/")
-        return f"round {rest[0]}" if len(rest) == 2 else kind.replace("opinions", "opinion")
+        stage, _, round = split_key(self.step)
+        return f"round {round}" if round else stage
 
     def cells(self) -> tuple[Text, ...]:
         mark, colour = _STATES.get(self.state, ("·", "dim"))

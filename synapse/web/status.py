@@ -8,12 +8,12 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from synapse.debate.access import access_of
 from synapse.debate.history import Summary
-from synapse.debate.records import CallRecord
+from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import read_reply
 from synapse.debate.running import describe
 from synapse.debate.session import Session
-from synapse.debate.steps import step_key
 from synapse.errors import BadInput
 from synapse.models.base import REPLY_LIMIT
 from synapse.serving.background import Background
@@ -58,7 +58,7 @@ def status_of(session: Session, background: Background) -> Status:
     record = session.record
     status.resumable = status.state in ("unfinished", "waiting")
     try:
-        access = session.access(background.options)
+        access = access_of(session, background.options)
         named = replace(access, project=Path(access.project.name) if access.project else None)
         status.setup = describe(record.settings, session.material, named)
     except BadInput as error:
@@ -75,8 +75,7 @@ def status_of(session: Session, background: Background) -> Status:
 
 
 def _call(session: Session, made: CallRecord, state: str) -> Call:
-    seat = {"synthesis": "lead", "critique": "critic"}.get(made.step, made.step.rpartition("/")[2])
-    call = Call(made.step, seat, made.who, made.state, made.started, made.seconds, made.cost, made.error or "")
+    call = Call(made.step, made.seat, made.who, made.state, made.started, made.seconds, made.cost, made.error or "")
     if made.state == "asked" and state != "running":
         call.state = "pending"
     if made.state == "answered":

@@ -137,14 +137,24 @@ def test_the_judge_picks_an_opinion_verbatim_and_shows_a_tie():
         'Here:\n```json\n{"agreements": [{"point": "p", "claims": ["A1", "B1"]}]}\n```\nHope it helps {ok}.',
         "{'Agreements': [{point: 'p', claims: ['[a1]', 'B1: as C1 says',],},]}",
         '<think>{"agreements": []}</think>{"result": {"agreements": [{"claims": [{"id": "A1"}, {"id": "B1"}]}]}}',
-        '{"answer": "a\nb", "agreements": [{"point": "p", "claims": ["A1", "B1"',
+        '{"answer": "a\nb", "agreements": [{"point": "p", "claim_ids": ["A1", "B1"]}], "conflicts": [], "learned": {"A',
+        '{"agreements": [{"claims": ["A1", "B1"]}]}\nand not {"agreements": [], "conflicts": []}',
     ],
 )
 def test_sloppy_json_is_repaired(reply):
     assert parse_synthesis(reply).agreements[0].ids == ["A1", "B1"]
 
 
-@pytest.mark.parametrize("reply", ["They all agree.", "[]", '{"answer": "no conflicts"}', '{"agreements": ' * 5000])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "They all agree.",
+        '{"agreements": [{"claims": ["A1", "B1"]}], "conf',
+        "[]",
+        '{"answer": "no conflicts"}',
+        '{"agreements": ' * 5000,
+    ],
+)
 def test_a_reply_without_a_grouping_is_unusable(reply):
     assert parse_synthesis(reply) is None
 
@@ -194,3 +204,23 @@ def test_no_lead_can_invent_an_agreement_or_lose_a_claim(reply, votes):
     assert not any(claim.voters("dispute") for claim in result.findings)
     assert (result.agreement is None) == (not result.agreements and not result.conflicts)
     assert audit(render(result), ledger, result) == []
+
+
+@pytest.mark.parametrize(
+    ("position", "changed"),
+    [
+        ("My position is unchanged.", False),
+        ("I maintain my original position.", False),
+        ("N/A", False),
+        ("No change is needed.", True),
+    ],
+)
+def test_restating_a_position_is_no_change_of_mind(position, changed):
+    assert bool(counted(ledger_of({"ann": f"## Position\n{position}"})).withdrawn) == changed
+
+
+def test_a_minority_is_not_the_majority_because_the_others_were_unreadable():
+    ledger = Ledger(LETTERS)
+    ledger.add_opinions({"ann": "42", "bob": "Thinking.\n\nIt is 41.", "cy": "Hm.\n\nSurely 41."})
+    result = counted(ledger, verdict="majority")
+    assert result.answer == "" and "bob, cy" in result.warnings[0]

@@ -75,6 +75,8 @@ def test_free_text_is_split_at_its_numbered_headings_and_has_no_position():
         "\n",
         "<think>hm",
         "no opinion",
+        "I have no opinion.",
+        "Unable to read the file.",
         "## Position\n`No opinion`.",
         "Sorry, I cannot open the file.",
         "## Position",
@@ -84,7 +86,16 @@ def test_non_answers(reply):
     assert not parse_opinion(reply).given
 
 
-@pytest.mark.parametrize("reply", ["No.", "I don't know.", "No opinion polls support this.", "I cannot see a fault."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "No.",
+        "I don't know.",
+        "No opinion polls support this.",
+        "I cannot see a fault.",
+        "Cannot access the socket because SELinux denies it.",
+    ],
+)
 def test_short_answers_are_answers(reply):
     assert parse_opinion(reply).position == reply
 
@@ -150,3 +161,34 @@ def test_a_ballot_may_add_claims_and_a_position():
     ballot = parse_ballot("## Position\nNew.\n\n- [B1], [C1] agree: yes\n\n## Claims\n- More.\n- [A3] withdraw: no")
     assert [vote[:2] for vote in ballot.votes] == [("B1", "agree"), ("C1", "agree"), ("A3", "withdraw")]
     assert (ballot.added.position, ballot.added.claims) == ("New.", ["More."])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "- [B2] (position) dispute: same bug.",
+        "- [B2] strongly disagree: same bug.",
+        "- [B2] Refresh can wait. — **dispute**: same bug.",
+        "### [B2]\n\n**Dispute:** same bug.",
+        "My votes:\n\n```\n- [B2] dispute: same bug.\n```\nThanks.",
+        "- [B2] dispute: same bug.\n\n## Reasoning\nB2 agrees with A1, but no.\nI agree with [B2] on little.",
+    ],
+)
+def test_a_dispute_is_never_missed_or_talked_over(reply):
+    assert parse_ballot(reply).votes == [("B2", "dispute", "same bug.")]
+
+
+def test_prose_about_claims_is_no_vote_and_an_unclear_vote_is_named():
+    ballot = parse_ballot("- [A1] agree in part\n- [A2] agree, but no\n## Claims\n- A1 and B1 agree on Redis.")
+    assert (ballot.votes, ballot.unread, ballot.added.claims) == ([], ["A1", "A2"], ["A1 and B1 agree on Redis."])
+    assert [vote[:2] for vote in parse_ballot("- I agree with [A2] and dispute [A1]").votes] == [("A1", "dispute")]
+
+
+@pytest.mark.parametrize(
+    "claims",
+    ["**Claim 1:** Stale.\n- Evidence: a.py:1", "### Stale.\n- Evidence: a.py:1", "- Stale.\n  <think> a.py:1"],
+)
+def test_a_claim_keeps_its_statement_and_its_evidence(claims):
+    opinion = parse_opinion(f"## Recommendation\nDo not ship.\n\n## Claims\n{claims}")
+    assert opinion.position == "Do not ship."
+    assert len(opinion.claims) == 1 and "Stale." in opinion.claims[0] and "a.py:1" in opinion.claims[0]

@@ -132,6 +132,11 @@ def test_an_own_answer_may_run_over_several_lines():
     assert decided(lambda report: report.replace("- [ ] Other:", "- [x] other: Both,\n  in turn")) == "Both, in turn"
 
 
+def test_words_under_a_ticked_box_are_part_of_the_decision():
+    assert decided(lambda report: report.replace("- [ ] Other:", "- [x] Other: Both:\n\n  - this")) == "Both: - this"
+    assert decided(lambda report: report.replace("[ ] 1. A1 (ann)", "[x] 1. A1 (ann)\n  but later")) == "A1 (but later)"
+
+
 def test_an_edited_option_is_decided_as_edited():
     assert decided(lambda report: report.replace("- [ ] 1. A1", "- [x] 1. A1, but later")) == "A1, but later"
 
@@ -171,6 +176,12 @@ def test_the_last_pick_is_the_decision(picks):
         ("(2 of 3: ann, bob)", "(3 of 3: ann, bob, cy)", "held by ann, bob"),
         ("- bob (B2): bob two", "- bob (B2): bob two\n- cy (C2): cy two", "C2 is shown as an agreement"),
         ("- bob (B2): bob two", '- bob (B2): bob two\n- cy: "we all think the same"', "no seat wrote"),
+        ("(2 of 3: ann, bob)", "(3 of 3)", "held by ann, bob"),
+        ("(2 of 3: ann, bob)", "(2 of 2: ann, bob)", "held by ann, bob"),
+        ("## Findings", "**Drop the table** (3 of 3: ann, bob, cy)\n\n## Findings", "no claim is quoted"),
+        ("1. A1 (ann)", "1. B1 C1 (ann)", "one box for each side"),
+        ("For 1:", "For 2:", "A1 is shown as option 2"),
+        ("- cy (C3): cy three\n", "- cy (C3): cy three\n" * 2, "quoted twice"),
         ("(bob, cy)", "(bob)", "one box for each side"),
     ],
 )

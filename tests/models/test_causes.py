@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synapse.models.base import Cause
-from synapse.models.causes import LONGEST_DETAIL, classify, one_line, tail
+from synapse.models.causes import LONGEST_DETAIL, classify, redacted, tail
 
 
 @pytest.mark.parametrize(
@@ -73,11 +73,11 @@ def test_a_key_from_the_environment_is_removed_whatever_it_looks_like(monkeypatc
 
 def test_a_models_name_is_not_taken_for_a_key():
     name = "meta-llama/Llama-4-Maverick-17B-128E-Instruct-FP8"
-    assert one_line(name) == name
+    assert redacted(name) == name
 
 
 def test_the_tail_keeps_a_programs_last_words():
-    assert one_line(tail("loading\n" * 5000 + "Error: no such file\n")).endswith("Error: no such file")
+    assert redacted(tail("loading\n" * 5000 + "Error: no such file\n")).endswith("Error: no such file")
 
 
 @given(st.none() | st.integers(100, 599), st.text() | st.text(max_size=20).map(lambda text: text * 3000))

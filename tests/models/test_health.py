@@ -1,14 +1,12 @@
 import asyncio
-import os
 import time
-from pathlib import Path
 
 import pytest
 
 from synapse.config import Config, Entry
 from synapse.errors import BadInput
 from synapse.models.base import Cause
-from synapse.models.health import consult, examine, last_examined, last_pings, ping
+from synapse.models.health import consult, examine, last_pings, ping
 from synapse.models.pool import INSTALLED, Pool
 from tests.mock import Answer, Mock
 from tests.models.providers import give_keys, isolate, serve
@@ -50,8 +48,7 @@ def test_each_harness_is_fine_or_has_a_cause_and_a_fix(mock, monkeypatch):
     assert found["ollama"].version == "0.24.0"
     assert (found["openai"].needs_model, found["openai"].note) == (True, "key from OPENAI_API_KEY")
     assert not mock.requests
-    assert last_examined() == list(found.values())
-    assert "secret-of" not in Path(os.environ["XDG_STATE_HOME"], "synapse", "health.json").read_text()
+    assert "secret-of" not in repr(found)
 
 
 def test_a_provider_that_lives_on_the_fallback_says_so(monkeypatch):
