@@ -109,8 +109,8 @@ def write(path, text):
 
 
 def shell(start):
-    """The protocol's command that starts with these words."""
-    command = re.search(rf"[Rr]un `({start}[^`]*)`", PROTOCOL)[1]
+    """The protocol's one command that starts with these words."""
+    (command,) = set(re.findall(rf"[Rr]un `({start}[^`]*)`", PROTOCOL))
     return ToolCall("bash", {"command": command.replace("<folder>", FOLDER) + '; echo "exit $?"'})
 
 
@@ -154,7 +154,7 @@ def host():
 
 
 def with_runner():
-    (listed,) = yield [shell("synapse debate")]
+    (listed,) = yield [shell("synapse debate <folder>/problem.md --model")]
     assert "exit 3" in listed
     briefs = [f"{FOLDER}/briefs/opinions/{seat}.md" for seat, _, _ in SEATS]
     files = [brief.replace("briefs/", "") for brief in briefs]
@@ -168,6 +168,11 @@ def with_runner():
     yield [write("synthesis.json", grouping(lambda word: re.findall(rf"(?m)^\[(\w+)\] .*{word}", content(brief))))]
     (finished,) = yield [shell("synapse resume")]
     assert "exit 0" in finished
+
+
+def seat_of(request):
+    (seat,) = [seat for seat, role, _ in SEATS if (SHIPPED / "prompts" / role).read_text().strip() in request.prompt]
+    return seat
 
 
 class Model:
@@ -192,9 +197,7 @@ class Model:
         return Answer(tool_calls=self.host.send(new or None))
 
     def seat(self, request):
-        (seat,) = [
-            seat for seat, prompt, _ in SEATS if (SHIPPED / "prompts" / prompt).read_text().strip() in request.prompt
-        ]
+        seat = seat_of(request)
         self.seats[seat] = request
         self.together.wait()
         return REPLIES[seat]
@@ -227,6 +230,24 @@ def test_the_protocols_steps_work_in_opencode(desk, panel, runner):
     desk.synapse("decide", FOLDER, "--pick", "1=2")
     assert "Later" in (folder / "plan.md").read_text()
     assert "When? **Later**" in (panel.project / ".synapse/decisions.md").read_text()
+
+
+def test_an_agent_without_subagents_gets_its_seats_from_the_runner(desk):
+    Path(desk.variables["PATH"], "synapse").symlink_to(Path(sys.executable).with_name("synapse"))
+    steps = [write("problem.md", PROBLEM), shell("synapse debate <folder>/problem.md --out")]
+
+    def respond(request):
+        if "# Synapse brief: synthesis" in request.prompt:
+            return grouping(lambda word: re.findall(rf"(?m)^\[(\w+)\] .*{word}", request.prompt))
+        if "# Synapse brief: opinion" in request.prompt:
+            return REPLIES[seat_of(request)]
+        left = steps[len(request.results) :]
+        return Answer(tool_calls=left[:1]) if left else request.results[-1]
+
+    desk.mock.respond = respond
+    said = desk.run("opencode", "run", "--title=t", typed=f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
+    assert "83% agreement" in said and "exit 0" in said, said
+    desk.synapse("check")
 
 
 TYPED = "Why does !`echo ran-$((6*7))` or !{echo ran-$((6*7))} fail?"

@@ -5,7 +5,7 @@ import shutil
 import signal
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -17,7 +17,7 @@ class Served:
         assert self.link, process.stderr.read()
         self.origin, _, self.token = self.link.partition("/?token=")
         headers = {"Authorization": f"Bearer {self.token}"}
-        self.http = httpx.Client(base_url=self.origin, headers=headers, timeout=120, trust_env=False)
+        self.http = httpx2.Client(base_url=self.origin, headers=headers, timeout=120, trust_env=False)
 
     def get(self, path):
         return self.http.get(f"/api/sessions{path}").raise_for_status().json()
