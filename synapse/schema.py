@@ -61,14 +61,15 @@ def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         unknown = re.match(r"Object contains unknown field `(.*)`", cause)
-        key = unknown[1] if unknown else re.split(r"[.\[]", place.strip("`$."))[0]
+        key = unknown[1] if unknown else ["", *re.findall(r"\.(\w+)", place)][-1]
         found = re.search(rf"(?im)^[ \t]*{re.escape(key)}[ \t]*:", text) if key else None
         where = f"{name}, line {first_line + (text.count(chr(10), 0, found.start()) if found else 0)}"
         if unknown:
             fix = "Remove it or check its spelling." if place else suggest(key, keys)
             raise BadInput(f'{where}: unknown key "{key}". {fix}') from None
         cause = cause.replace("`", "").replace("array", "list").replace("Object missing", "missing")
-        fix = suggest(given[key], keywords[key]) if key in keywords else "Correct it."
+        fix = "Write it as a list: [first, second]" if cause.startswith("Expected list") else "Correct it."
+        fix = suggest(given[key], keywords[key]) if key in keywords else fix
         raise BadInput(f"{where}: {key + ': ' if key else ''}{cause}. {fix}") from None
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from synapse import schema
 from synapse.config import load_config, save_config
+from synapse.debate.options import Options
 from synapse.debate.recipe import Recipe
 from synapse.errors import BadInput
 
@@ -62,3 +63,14 @@ def test_saving_keeps_comments_other_keys_and_links(file, tmp_path):
     after = load_config(file)
     assert (after.lead, after.fallback, after.harnesses) == ("x", None, before.harnesses)
     assert file.read_text().startswith("# Mine") and link.is_symlink()
+
+
+def test_a_fault_inside_a_harness_names_its_own_key_and_line(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("harnesses:\n  mine:\n    command: python3 seat.py\n")
+    with pytest.raises(BadInput, match=r"line 3: command: .*Write it as a list"):
+        load_config(path)
+
+
+def test_one_model_or_file_need_not_be_in_a_list():
+    options = Options(models="claude", files="a.md", fail_on="block")
+    assert (options.models, options.files, options.fail_on) == (["claude"], ["a.md"], ["block"])

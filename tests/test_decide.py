@@ -71,3 +71,43 @@ def test_a_note_on_a_remembered_decision_outlives_a_new_pick(panel, session):
     log.write_text(log.read_text().replace("**Now**", "**Now**, as legal asked"))
     panel.cli("decide", "--pick", "1=2")
     assert "**After the release**" in log.read_text() and "as legal asked" in log.read_text()
+
+
+@pytest.mark.parametrize("pick", ["1=2,2=1", "1=2 2=1", "1=2; 2=my own"])
+def test_two_picks_in_one_flag_are_no_answer_of_ones_own(panel, pick):
+    synapse.run("Why 401?")
+    assert "Repeat the flag" in panel.cli("decide", "--pick", pick, code=2).stderr
+    assert "[x]" not in (panel.session / "consensus.md").read_text()
+
+
+def test_resume_puts_back_a_deleted_report_with_no_call(panel):
+    report = panel.cli("run", "problem.md").stdout
+    panel.asked()
+    (panel.session / "consensus.md").unlink()
+    assert "synapse resume" in panel.cli("decide", code=1).stderr
+    assert panel.cli("resume").stdout == report and not panel.calls()
+    panel.cli("decide", "--pick", "1=1")
+
+
+def test_an_edited_reply_is_regrouped_by_the_command_that_check_names(panel):
+    synapse.run("Why 401?")
+    panel.asked()
+    reply = panel.session / "opinions/explore.md"
+    reply.write_text(reply.read_text().replace("never expires", "has no bound"))
+    assert "synapse rerun" in panel.cli("check", code=1).stderr
+    assert "has no bound" in panel.cli("rerun").stdout and panel.asked() == ["lead"]
+
+
+def test_a_subfolder_is_told_where_the_sessions_are(panel):
+    synapse.run("Why 401?")
+    app = panel.write("app/a.py", "").parent
+    for command, code in ((["list"], 0), (["show"], 2), (["decide", panel.session.name], 2)):
+        assert f"There are some in {panel.project}" in panel.cli(*command, cwd=app, code=code).stderr
+
+
+def test_the_plan_says_what_an_assigned_claim_is(panel):
+    panel.script({"rebuttal": "## Claims\n- Do nothing at all."})
+    synapse.run("Why 401?", synapse.Options(recipe="council"))
+    session = synapse.find_session()
+    synapse.decide(session, dict.fromkeys(synapse.load_result(session).open_conflicts, 1))
+    assert "need not believe it" in synapse.read_plan(session)

@@ -1,6 +1,8 @@
 """Commands on past sessions: decide, list, show and check."""
 
+import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,6 +31,8 @@ def decide(
     for number, choice in pairs(pick, "--pick CONFLICT=OPTION").items():
         if not number.isdecimal():
             raise BadInput(f'--pick: "{number}" is not a conflict\'s number. Write, for example: --pick 1=2')
+        if re.match(r"\d+[\s,;]+\d+ *=", choice):
+            raise BadInput(f'"{number}={choice}" is more than one pick. Repeat the flag: --pick 1=2 --pick 2=1')
         picks[int(number)] = _choice(choice)
     decided = synapse.decide(found, picks)
     if not pick and sys.stdin.isatty():
@@ -84,7 +88,7 @@ def list_(
     json: AsJson = False,
 ) -> None:
     """List past sessions, the newest first."""
-    from synapse.debate.history import list_sessions
+    from synapse.debate.history import list_sessions, where_else
 
     summaries = list_sessions(limit=limit)
     if json:
@@ -96,7 +100,7 @@ def list_(
             )
         )
     else:
-        say("No sessions in this folder's .synapse/ yet. Start one with: synapse run PROBLEM")
+        say(f"No sessions in this folder's .synapse/ yet. {where_else(Path.cwd())}")
 
 
 @app.command()
@@ -139,6 +143,8 @@ def check(session: SessionName = None) -> None:
     if departures := synapse.check(found):
         put("\n".join(f"- {departure}" for departure in departures))
         say(f"{plural(len(departures), 'departure')} in {shown(found.path('consensus.md'))}.")
+        if not found.by_agent:
+            say(f"For a new report from the replies as they are now: synapse rerun {found.handle}")
         raise typer.Exit(1)
     put(f"The report matches the opinions. {synapse.tally(synapse.load_result(found))}.")
 

@@ -167,7 +167,7 @@ def _findings(result: Result) -> Iterator[str]:
         (title, lead_in, [claim for claim in result.findings if not claim.assigned]),
         (
             "The challenger's case",
-            "Argued on assignment; it counts in no percentage.",
+            "These findings were argued on assignment, and count in no percentage.",
             [c for c in result.findings if c.assigned],
         ),
         ("Withdrawn", "", result.withdrawn),
@@ -180,7 +180,8 @@ def _findings(result: Result) -> Iterator[str]:
 def _passages(result: Result, title: str) -> Iterator[str]:
     if result.passages:
         yield f"## {inline(result.layout.reasoning or title)}"
-        models = {seat.name: inline(seat.model) for seat in result.seats}
+        spoke = any(passage.round for passage in result.passages)  # then they call each other by their letters
+        models = {seat.name: f"{seat.letter}, " * spoke + inline(seat.model) for seat in result.seats}
         for passage in result.passages:
             when = f", round {passage.round}" if passage.round else ""
             yield f"### {passage.seat} ({models[passage.seat]}){when}" if len(models) > 1 else ""

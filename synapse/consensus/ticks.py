@@ -77,7 +77,7 @@ def tick(report: str, picks: Mapping[int, int | str]) -> str:
     for number, pick in picks.items():
         if number not in questions:
             have = f"Its conflicts are 1 to {len(questions)}." if questions else "It has none."
-            raise BadInput(f"the report has no conflict {number}. {have}")
+            raise BadInput(f"the report has no conflict {number!r}. {have}")
         boxes = questions[number].boxes
         chosen = next((box for box in boxes if box.number == (pick if isinstance(pick, int) else None)), None)
         if chosen is None or not str(pick).strip():

@@ -16,7 +16,7 @@ from synapse.debate.access import access_of
 from synapse.debate.library import Library
 from synapse.debate.options import Options
 from synapse.debate.outcome import REPORT, load_result, report_of
-from synapse.debate.places import boundary
+from synapse.debate.places import boundary, lineage
 from synapse.debate.problem import read_problem
 from synapse.debate.session import Session
 from synapse.debate.templates import Templates
@@ -102,6 +102,7 @@ def _plan(session: Session, result: Result, library: Library) -> str:
         "agreed": agreed,
         "answer": quoted(result.answer) if result.answer else "",
         "findings": "\n".join(cite([claim], whole=True) for claim in result.findings),
+        "assigned": any(claim.assigned for claim in result.findings),
     }
     return Templates(library).render("plan", variables) + "\n"
 
@@ -122,8 +123,8 @@ def _write_plan(session: Session, plan: str) -> Path | None:
 
 def _remember(project: Path, session: Session, result: Result) -> None:
     """Keep one entry for each decision in the project's `decisions.md`, if it has one."""
-    path = project / ".synapse" / "decisions.md"
-    if not path.is_file() or path.resolve() != path:
+    path = next(filter(Path.is_file, (root / ".synapse" / "decisions.md" for root in lineage(project))), None)
+    if not path or path.resolve() != path:
         return
     import filelock
 

@@ -64,9 +64,11 @@ def draft_again(old: Session, options: Options, follow_up: str | Path | None = N
     options = _with_lenses(options)
     kept, problem = None, Problem(old.problem, FrontMatter(), "problem.md", old.folder)
     if not old.by_agent:
-        access, kept = access_of(old, options), old.material
+        access, kept, wishes = access_of(old, options), old.material, old.record.settings.wishes
+        if follow_up is not None or options.recipe or options.verdict:  # the old gate was set for another question
+            wishes = structs.replace(wishes, fail_on=())
         options = structs.replace(
-            layered(options, old.record.settings.wishes),
+            layered(options, wishes),
             dir=access.project,
             general=not access.project,
             web=access.web,

@@ -66,9 +66,7 @@ def find_session(name: str | Path | None = None, cwd: Path | None = None, confin
     if name is None:
         if folders := session_folders(here):
             return Session(folders[0])
-        above = next((folder for folder in here.parents if (folder / SESSIONS).is_dir()), None)
-        fix = f"There are some in {above}: run this there." if above else "Start one with: synapse run PROBLEM"
-        raise BadInput(f"there is no session under {here / SESSIONS}. {fix}")
+        raise BadInput(f"there is no session under {here / SESSIONS}. {where_else(here)}")
     with suppress(OSError, ValueError):
         kept = here / SESSIONS / name
         places = [kept] if Path(name).name == str(name) and kept.resolve() == kept else []
@@ -79,11 +77,18 @@ def find_session(name: str | Path | None = None, cwd: Path | None = None, confin
                 (folder / "problem.md").is_file() and (folder == kept or (folder / "opinions").is_dir())
             ):
                 return Session(folder)
-    names = [folder.name for folder in session_folders(here)[:200]]
-    hint = suggest(str(name), names) if names else ""
+    if not (names := [folder.name for folder in session_folders(here)[:200]]):
+        raise BadInput(f'there is no session "{name}", and none under {here / SESSIONS}. {where_else(here, confined)}')
+    hint = suggest(str(name), names)
     raise BadInput(
         f'there is no session "{name}". {hint + " " if hint.startswith("Did") else ""}See them with: synapse list'
     )
+
+
+def where_else(here: Path, confined: bool = False) -> str:
+    """What to do in a folder that has no sessions."""
+    above = None if confined else next((folder for folder in here.parents if (folder / SESSIONS).is_dir()), None)
+    return f"There are some in {above}: run this there." if above else "Start one with: synapse run PROBLEM"
 
 
 def list_sessions(cwd: Path | None = None, limit: int | None = None) -> list[Summary]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from synapse import schema
 from synapse.config import user_folder
-from synapse.debate.places import reachable
+from synapse.debate.places import lineage, reachable
 from synapse.debate.recipe import Recipe
 from synapse.errors import BadInput, suggest
 from synapse.files import SHIPPED, decode, read_text
@@ -25,8 +25,11 @@ class Found:
 class Shelf:
     """One folder that may hold `prompts/` and `recipes/`. With a `project` it is that project's `.synapse/`."""
 
-    def __init__(self, folder: Path, origin: str, project: Path | None = None, base: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, origin: str, project: Path | None = None, base: str | None = None, above: int = 0
+    ) -> None:
         self.folder, self.origin, self.project, self.base = folder, origin, project, base
+        self.label = "../" * above + ".synapse" if project else str(folder)
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -41,10 +44,9 @@ class Shelf:
     def read(self, name: str) -> Found | None:
         if not (real := self.files.get(name.lower())):
             return None
-        path = self.folder / real
-        place = f".synapse/{real}" if self.project else str(path)
+        path, place = self.folder / real, f"{self.label}/{real}"
         if self.project and self.base:
-            text = decode(changes.read_at(self.project, self.base, place), place)
+            text = decode(changes.read_at(self.project, self.base, f".synapse/{real}"), place)
             return Found(text, f"{place} at {self.base[:12]}", self.origin)
         if self.project and path.resolve() != path and not reachable(path, self.project, self.project):
             raise BadInput(f"{place} is a link to a file that is private or outside the project. Make it a real file.")
@@ -54,8 +56,10 @@ class Shelf:
 class Library:
     def __init__(self, project: Path | None, here: Path, base: str | None = None) -> None:
         """With a `base`, the project's files are read as they were then: a change cannot rewrite its own review."""
-        roots = [project or here] if base else dict.fromkeys([project or here, here])
-        self.shelves = [Shelf(root / ".synapse", "project", root, base) for root in roots]
+        own = lineage(project or here)
+        roots = {root: above for line in (own, [] if base else lineage(here)) for above, root in enumerate(line)}
+        self.shelves = [Shelf(root / ".synapse", "project", root, base, above) for root, above in roots.items()]
+        self._own = self.shelves[: len(own)]
         self.shelves += [Shelf(user_folder(), "user"), Shelf(SHIPPED, "shipped")]
         self.used: dict[str, None] = {}
         """The project's files that have gone into a prompt."""
@@ -67,6 +71,10 @@ class Library:
             if not shipped or shipped.text != found.text:
                 self.used[found.place] = None
         return found
+
+    def note(self, name: str) -> Found | None:
+        """The nearest `criteria.md` or `decisions.md` of the project itself."""
+        return next((found for shelf in self._own if (found := shelf.read(name))), None)
 
     def names(self, folder: str) -> list[str]:
         suffix = ".yaml" if folder == "recipes" else ".md"

@@ -11,7 +11,7 @@ from synapse.debate.problem import PROBLEM_LIMIT, Problem
 from synapse.debate.records import Material
 from synapse.errors import BadInput
 from synapse.files import MB
-from synapse.project.changes import changes
+from synapse.project.changes import OUTSIDE, changes
 from synapse.project.document import Document
 from synapse.project.secrets import find_secret
 from synapse.schema import listed
@@ -24,12 +24,16 @@ def gather(
     documents, warnings = list(kept.attachments) if kept else [], []
     if options.base:
         diff, left_out = changes(project or options.here, options.base, PROBLEM_LIMIT)
+        if OUTSIDE in left_out and not (options.dir or problem.front.dir or kept):
+            raise BadInput(
+                f"the change reaches outside this folder, to {_some(left_out[OUTSIDE])}. "
+                "Run this at the top of the repository, or pass --dir . to review this folder's part alone."
+            )
         if not diff and not kept:
             since = options.base[:12]
             raise BadInput(f"no text that git tracks has changed since {since}. Check --base, or `git add` new files.")
         documents += [Document("changes.diff", diff)] if diff else []
-        for reason, files in left_out.items():
-            warnings.append(f"Not in the diff ({reason}): {', '.join(files[:10])}{' and more' * (len(files) > 10)}.")
+        warnings += [f"Not in the diff ({reason}): {_some(files)}." for reason, files in left_out.items()]
     if options.piped and options.piped.strip():
         documents.append(Document("piped input", options.piped))
     documents = list({document.name: document for document in documents}.values())  # today's replace the kept
@@ -66,9 +70,13 @@ def refuse_secrets(documents: Iterable[Document]) -> None:
             )
 
 
+def _some(files: list[str]) -> str:
+    return ", ".join(files[:10]) + " and more" * (len(files) > 10)
+
+
 def _note(library: Library, name: str) -> str:
     """One of the project's notes, without its comments; nothing if only headings are left."""
-    found = library.shelves[0].read(name)
+    found = library.note(name)
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), found.text) if found else ""
     if not found or not re.search(r"(?m)^[ \t]*[^#\s]", text):
         return ""

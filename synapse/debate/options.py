@@ -1,4 +1,4 @@
-"""What a caller can ask for. Each field is the flag of the same name; one left unset defers to the next source."""
+"""What a caller can ask for. Most fields are the flag of the same name; one left unset defers to the next source."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,6 +33,12 @@ class Wishes(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     short: bool | None = None
     """Ask for positions that code can compare, as the majority verdict does."""
     fail_on: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """A str passes for a sequence of str, and would be read letter by letter."""
+        for name in ("models", "fail_on", "files"):
+            if isinstance(one := getattr(self, name, None), str):
+                structs.force_setattr(self, name, [one])
 
 
 class Options(Wishes, frozen=True, kw_only=True):

@@ -123,6 +123,15 @@ def publish(session: Session, result: Result) -> str | None:
     return kept
 
 
+def restore(session: Session) -> None:
+    """Write again a report that was deleted."""
+    session.write(REPORT, render(_stored(session)))
+
+
+def _stored(session: Session) -> Result:
+    return session.load(RESULT, Result) if not session.by_agent and session.has(RESULT) else recount(session)[0]
+
+
 def recount(session: Session) -> tuple[Result, Ledger]:
     """Count again from the replies alone."""
     if session.by_agent:
@@ -149,9 +158,8 @@ def recount(session: Session) -> tuple[Result, Ledger]:
 
 def report_of(session: Session) -> str:
     if not session.has(REPORT):
-        how = (
-            "Its agent has not written one." if session.by_agent else f"Continue with: synapse resume {session.handle}"
-        )
+        how = f"Unless it is still running, continue with: synapse resume {session.handle}"
+        how = "Its agent has not written one." if session.by_agent else how
         raise SynapseError(f"{session.name} has no {REPORT} yet. {how}")
     return session.read(REPORT)
 
@@ -159,7 +167,7 @@ def report_of(session: Session) -> str:
 def load_result(session: Session, strict: bool = False) -> Result:
     """The result, with the decisions ticked now. Unless `strict`, an ambiguous tick leaves its conflict open."""
     report = report_of(session)
-    result = session.load(RESULT, Result) if not session.by_agent and session.has(RESULT) else recount(session)[0]
+    result = _stored(session)
     result.session = str(session.folder)
     apply_ticks(result, report, strict)
     return result

@@ -24,6 +24,12 @@ def boundary(folder: Path, cwd: Path) -> Path:
     return next((place for place in candidates if place and not too_wide(place)), folder)
 
 
+def lineage(folder: Path) -> list[Path]:
+    """The folders whose `.synapse/` applies to this one: itself, then those above it in its repository."""
+    top = boundary(folder, folder)
+    return [folder, *(place for place in folder.parents if place.is_relative_to(top))]
+
+
 def reachable(path: Path, start: Path, cwd: Path) -> bool:
     """Whether a file in `start` may point here: inside its project, and at nothing that the project keeps private."""
     from synapse.project.listing import is_private

@@ -14,7 +14,7 @@ from synapse.debate.events import Event, Listener, ignore
 from synapse.debate.library import Library
 from synapse.debate.loop import debate
 from synapse.debate.options import Options
-from synapse.debate.outcome import complete, load_result, publish
+from synapse.debate.outcome import REPORT, complete, load_result, publish, restore
 from synapse.debate.records import Access, Material, Settings
 from synapse.debate.session import Session
 from synapse.debate.templates import Templates
@@ -42,10 +42,12 @@ async def advance(
     taken from `reuse`. Many sessions can share one `pool` of harnesses, which the caller then closes.
     """
     options = options or Options()
-    with nullcontext() if session.record.state == "finished" else session.locked():
+    with nullcontext() if session.record.state == "finished" and session.has(REPORT) else session.locked():
         if session.record.state != "finished":
             with session.reserving():
                 await _run(session, options, listener, reuse, pool)
+        elif not session.has(REPORT):
+            restore(session)
     return await asyncio.to_thread(load_result, session)
 
 

@@ -1,5 +1,6 @@
 """What `--base REF` needs: the change since a commit, and files as they were then."""
 
+import os
 from pathlib import Path
 
 from synapse.errors import BadInput
@@ -7,7 +8,8 @@ from synapse.files import MB
 from synapse.project.git import git, names
 from synapse.project.listing import HEAD, KEY_FILE, is_key_path, unfit
 
-_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--relative", "--merge-base")
+_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--merge-base")
+OUTSIDE = "outside the project's folder"
 
 
 def commit(folder: Path, ref: str) -> str:
@@ -34,15 +36,17 @@ def changes(folder: Path, base: str, limit: int) -> tuple[str, dict[str, list[st
     """
     filters = names(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.") or []
     off = [f"{key}={'false' if key.endswith('.required') else ''}" for key in filters]
-    changed = names(folder, "diff", "-z", "--name-only", "--no-renames", *_PLAIN, base, "--", settings=off)
+    listing = ("-z", "--name-only", "--no-renames", "--no-relative")
+    changed = names(folder, "diff", *listing, *_PLAIN, base, "--", settings=off)
     if changed is None:
         raise BadInput(f"--base: no common history with {base[:12]}. In a shallow clone, run: git fetch --unshallow")
+    prefix = os.fsdecode(git(folder, "rev-parse", "--show-prefix") or b"").removesuffix("\n")
     left_out: dict[str, list[str]] = {}
-    for name in changed:
+    for name in (name.removeprefix(prefix) for name in changed if name.startswith(prefix)):
         if reason := KEY_FILE if is_key_path(Path(name)) else unfit(_head(folder, base, name)):
             left_out.setdefault(reason, []).append(name)
     excluded = [f":(exclude,literal){name}" for files in left_out.values() for name in files]
-    form = ("--text", "--src-prefix=a/", "--dst-prefix=b/")
+    form = ("--text", "--relative", "--src-prefix=a/", "--dst-prefix=b/")
     diff = git(folder, "diff", *form, *_PLAIN, base, "--", ".", *excluded, settings=off, limit=limit + 1) or b""
     if len(diff) > limit:
         raise BadInput(f"the change is over the limit of {limit / MB:g} MB. Choose a nearer --base.")
@@ -50,6 +54,8 @@ def changes(folder: Path, base: str, limit: int) -> tuple[str, dict[str, list[st
         folder, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
     ):
         left_out["not tracked by git"] = untracked
+    if outside := [name for name in changed if not name.startswith(prefix)]:
+        left_out[OUTSIDE] = outside
     return diff.replace(b"\0", b"").decode(errors="replace"), left_out
 
 
