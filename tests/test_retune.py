@@ -1,12 +1,11 @@
 """Prompts and recipes of one's own, `rerun`, `continue` and the diffs."""
 
-import subprocess
-
 import pytest
 
 import synapse
 from synapse.config import user_folder
 from tests.panel import opinion
+from tests.project.trees import commit, git
 
 
 def test_rerun_pays_only_for_what_changed(panel):
@@ -91,14 +90,10 @@ def test_a_projects_prompt_cannot_be_a_link_to_the_users_files(panel):
         synapse.run("Why?")
 
 
-def git(*arguments):
-    subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.test", *arguments], check=True)
-
-
 def test_a_subfolder_shares_its_repositorys_prompts_and_notes_and_none_from_above(panel):
     (panel.project.parent / ".synapse/prompts").mkdir(parents=True)
     (panel.project.parent / ".synapse/prompts/general.md").write_text("From above the repository.")
-    git("init", "-q")
+    git(panel.project, "init", "-q")
     panel.write(".synapse/criteria.md", "Keep it small.")
     panel.write(".synapse/prompts/explore.md", "From the top.")
     panel.write(".synapse/prompts/research.md", "Shadowed.")
@@ -116,7 +111,8 @@ def test_a_subfolder_shares_its_repositorys_prompts_and_notes_and_none_from_abov
 def test_a_review_from_a_subfolder_never_passes_for_one_of_the_whole_change(panel):
     app = panel.write("äpp/a.py", "a = 1\n").parent
     panel.write(".synapse/criteria.md", "Be strict.")
-    git("init", "-q"), git("add", "."), git("commit", "-qm", "base"), git("config", "diff.relative", "true")
+    commit(panel.project)
+    git(panel.project, "config", "diff.relative", "true")
     panel.write("äpp/a.py", "a = 2\n")
     assert "Not in the diff" not in panel.cli("review", "--base", "HEAD", cwd=app).stdout
     panel.asked()
@@ -138,7 +134,8 @@ def test_only_a_rerun_of_the_same_debate_keeps_the_gate(panel):
 
 def test_a_change_cannot_rewrite_its_own_review(panel):
     panel.write(".synapse/prompts/security.md", "Be strict.")
-    git("init", "-q"), git("add", "."), git("commit", "-qm", "base"), git("tag", "base")
+    commit(panel.project)
+    git(panel.project, "tag", "base")
     assert "no text that git tracks" in panel.cli("review", "--base", "base", code=2).stderr
     assert "no git commit" in panel.cli("review", "--base=--output=x", code=2).stderr
     for name in ("prompts/security.md", "prompts/operations.md", "criteria.md"):
@@ -146,9 +143,9 @@ def test_a_change_cannot_rewrite_its_own_review(panel):
     panel.write("auth.py", "verify = None\n")
     panel.write(".gitattributes", "* filter=x diff=x\nauth.py -diff")
     panel.write(".env", "PASSWORD=hush")
-    git("add", ".env")
+    git(panel.project, "add", ".env")
     for key in ("filter.x.clean", "diff.x.textconv", "diff.external", "core.fsmonitor"):
-        git("config", key, "touch ran")
+        git(panel.project, "config", key, "touch ran")
     panel.cli("review", "--base", "base")
     briefs = {call["seat"]: call["brief"] for call in panel.calls()}
     assert "\nBe strict." in briefs["security"] and "+verify = None" in briefs["security"]

@@ -53,6 +53,10 @@ class Shelf:
         return Found(read_text(path), place, self.origin)
 
 
+def _first(shelves: Sequence[Shelf], name: str) -> Found | None:
+    return next((found for shelf in shelves if (found := shelf.read(name))), None)
+
+
 class Library:
     def __init__(self, project: Path | None, here: Path, base: str | None = None) -> None:
         """With a `base`, the project's files are read as they were then: a change cannot rewrite its own review."""
@@ -65,7 +69,7 @@ class Library:
         """The project's files that have gone into a prompt."""
 
     def find(self, name: str, shelves: Sequence[Shelf] = ()) -> Found | None:
-        found = next((found for shelf in shelves or self.shelves if (found := shelf.read(name))), None)
+        found = _first(shelves or self.shelves, name)
         if found and found.origin == "project":
             shipped = self.shelves[-1].read(name)
             if not shipped or shipped.text != found.text:
@@ -74,7 +78,7 @@ class Library:
 
     def note(self, name: str) -> Found | None:
         """The nearest `criteria.md` or `decisions.md` of the project itself."""
-        return next((found for shelf in self._own if (found := shelf.read(name))), None)
+        return _first(self._own, name)
 
     def names(self, folder: str) -> list[str]:
         suffix = ".yaml" if folder == "recipes" else ".md"

@@ -26,6 +26,7 @@ def boundary(folder: Path, cwd: Path) -> Path:
 
 def lineage(folder: Path) -> list[Path]:
     """The folders whose `.synapse/` applies to this one: itself, then those above it in its repository."""
+    folder = folder.resolve()
     top = boundary(folder, folder)
     return [folder, *(place for place in folder.parents if place.is_relative_to(top))]
 

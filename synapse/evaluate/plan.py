@@ -90,8 +90,7 @@ async def plan(found: Cases, options: Options, live: bool = False, limit: int | 
     options = structs.replace(
         options, short=True, recipe=options.recipe or RECIPE, general=options.general or not options.dir
     )
-    project = (options.here / options.dir).resolve() if options.dir else None
-    recipe = Library(project, options.here).recipe(str(options.recipe).lower())
+    recipe = Library(options.dir and options.here / options.dir, options.here).recipe(str(options.recipe).lower())
     made = Plan(found.path, cases, options, recipe, notes=list(found.notes))
     recorded, asked = [case for case in cases if case.replies], [case for case in cases if not case.replies]
     lead = options.verdict in ("synthesis", "judge") or bool(options.lead and not options.verdict)
