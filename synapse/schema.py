@@ -37,6 +37,17 @@ def _keywords(hint: object) -> list[str]:
     return [word for part in get_args(hint) for word in ([part] if isinstance(part, str) else _keywords(part))]
 
 
+def _line(text: str, path: list[str]) -> int:
+    """The line of the innermost key that starts only one, else of the outermost: the error names no dict's key."""
+    lines = text.split("\n")
+    starts: list[int] = []
+    for key in reversed(path):
+        starts = [at for at, line in enumerate(lines) if re.match(rf"(?i)[ \t]*{re.escape(key)}[ \t]*:", line)]
+        if len(starts) == 1:
+            break
+    return starts[0] if starts else 0
+
+
 def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
     """The record that the text describes. An error names the file, the line and the fix."""
     try:
@@ -61,9 +72,8 @@ def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         unknown = re.match(r"Object contains unknown field `(.*)`", cause)
-        key = unknown[1] if unknown else ["", *re.findall(r"\.(\w+)", place)][-1]
-        found = re.search(rf"(?im)^[ \t]*{re.escape(key)}[ \t]*:", text) if key else None
-        where = f"{name}, line {first_line + (text.count(chr(10), 0, found.start()) if found else 0)}"
+        path = [unknown[1]] if unknown else re.findall(r"\.(\w+)", place)
+        key, where = path[-1] if path else "", f"{name}, line {first_line + _line(text, path)}"
         if unknown:
             fix = "Remove it or check its spelling." if place else suggest(key, keys)
             raise BadInput(f'{where}: unknown key "{key}". {fix}') from None

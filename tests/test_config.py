@@ -71,6 +71,15 @@ def test_a_fault_inside_a_harness_names_its_own_key_and_line(tmp_path):
         load_config(path)
 
 
+@pytest.mark.parametrize(
+    "entries", ["  a:\n    command: [ok]\n  b:\n    command: no list\n", "  b: {command: no list}\n"]
+)
+def test_a_fault_is_never_put_on_the_line_of_a_sound_key(tmp_path, entries):
+    (path := tmp_path / "config.yaml").write_text(f"lead: a\nharnesses:\n{entries}")
+    with pytest.raises(BadInput, match="line 2: command: "):
+        load_config(path)
+
+
 def test_one_model_or_file_need_not_be_in_a_list():
     options = Options(models="claude", files="a.md", fail_on="block")
     assert (options.models, options.files, options.fail_on) == (["claude"], ["a.md"], ["block"])

@@ -128,6 +128,7 @@ def test_a_review_from_a_subfolder_never_passes_for_one_of_the_whole_change(pane
 def test_only_a_rerun_of_the_same_debate_keeps_the_gate(panel):
     panel.cli("run", "problem.md", "--fail-on", "conflict", "--out", "first", code=4)
     panel.cli("rerun", "first", code=4)
+    panel.cli("rerun", "first", "--recipe", "debate", "--verdict", "synthesis", code=4)
     panel.cli("rerun", "first", "--recipe", "quick")
     panel.cli("continue", "And then?", "--session", "first")
 

@@ -64,9 +64,10 @@ def draft_again(old: Session, options: Options, follow_up: str | Path | None = N
     options = _with_lenses(options)
     kept, problem = None, Problem(old.problem, FrontMatter(), "problem.md", old.folder)
     if not old.by_agent:
-        access, kept, wishes = access_of(old, options), old.material, old.record.settings.wishes
-        if follow_up is not None or options.recipe or options.verdict:  # the old gate was set for another question
-            wishes = structs.replace(wishes, fail_on=())
+        access, kept, was = access_of(old, options), old.material, old.record.settings
+        same_recipe = (options.recipe or was.recipe_name).lower() == was.recipe_name
+        same_debate = follow_up is None and same_recipe and options.verdict in (None, was.recipe.verdict)
+        wishes = was.wishes if same_debate else structs.replace(was.wishes, fail_on=())
         options = structs.replace(
             layered(options, wishes),
             dir=access.project,
