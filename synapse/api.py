@@ -3,20 +3,21 @@
 import asyncio
 from pathlib import Path
 
-from synapse.consensus.report import tally
+from synapse.briefs.library import recipes
 from synapse.consensus.result import Result
-from synapse.debate.compare import against, first_to_final
-from synapse.debate.decide import Decided, decide, read_plan
-from synapse.debate.draft import Draft, draft, draft_again
-from synapse.debate.estimate import Estimate, estimate
 from synapse.debate.events import Event, Listener, ignore
-from synapse.debate.history import Summary, find_session, list_sessions
-from synapse.debate.library import recipes
-from synapse.debate.options import Options
-from synapse.debate.outcome import check, failing, load_result, report_of
 from synapse.debate.running import advance
-from synapse.debate.session import Session
+from synapse.deciding.compare import against, first_to_final
+from synapse.deciding.decide import Decided, decide, read_plan
+from synapse.deciding.stored import check, load_result, report_of
 from synapse.errors import BadInput, SynapseError, Waiting
+from synapse.options import Options
+from synapse.prepare.draft import Draft, draft, draft_again
+from synapse.prepare.estimate import Estimate, estimate
+from synapse.report.gate import failing
+from synapse.report.markdown import tally
+from synapse.session.folder import Session
+from synapse.session.history import Summary, find_session, list_sessions
 
 __all__ = [
     "BadInput", "Decided", "Draft", "Estimate", "Event", "Options", "Result", "Session", "Summary", "SynapseError",

@@ -17,7 +17,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A harness of the user's own: a command, or an OpenAI-compatible endpoint."""
 
     command: list[str] | None = None
-    tools: bool = False
+    tools: bool | None = None
+    """Whether the model can read the project. By default an endpoint can, and a command cannot."""
     base_url: str | None = None
     api_key_env: str | None = None
     context: Annotated[int, msgspec.Meta(ge=1000)] | None = None

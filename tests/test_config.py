@@ -2,9 +2,9 @@ import pytest
 
 from synapse import schema
 from synapse.config import load_config, save_config
-from synapse.debate.options import Options
-from synapse.debate.recipe import Recipe
 from synapse.errors import BadInput
+from synapse.options import Options
+from synapse.session.recipe import Recipe
 
 CLEAN = 'models: [claude, x]\nfallback: openrouter\nharnesses:\n  x: {command: [sleep, "5"], tools: true}\n'
 

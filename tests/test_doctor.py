@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from synapse.catalog.health import examine
 from synapse.config import Config
 from synapse.files import SHIPPED, digest
-from synapse.models.health import examine
 from synapse.setup import checkup
 from tests.harnesses import environment, swapped
 from tests.harnesses.clis import CLIS, LOGIN, log_in

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 import synapse
-from synapse.debate import session as session_module
+from synapse.session import folder as session_module
 from tests.panel import opinion
 
 KILLED_AT = """

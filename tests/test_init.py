@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from synapse.briefs import library
 from synapse.config import load_config, user_folder
-from synapse.debate import library
 from synapse.files import SHIPPED, write_text
 from synapse.setup import install as installing
 from synapse.setup.agents import AGENTS

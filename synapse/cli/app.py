@@ -18,7 +18,7 @@ from synapse.extras import has_extra, install_line
 
 class Commands(TyperGroup):
     def recipes(self) -> dict[str, str]:
-        from synapse.debate.library import recipes
+        from synapse.briefs.library import recipes
 
         return {info.name: info.description for info in recipes() if info.name not in self.commands}
 

@@ -48,7 +48,7 @@ def models(
 def _list(config: "Config", text: str, value: bool, json: bool) -> None:
     import asyncio
 
-    from synapse.models import scores
+    from synapse.catalog import scores
     from synapse.setup import browser
 
     for fault in asyncio.run(browser.refresh(config)):
@@ -67,7 +67,7 @@ def _list(config: "Config", text: str, value: bool, json: bool) -> None:
 def _ping(config: "Config", words: list[str], json: bool) -> None:
     import asyncio
 
-    from synapse.models.health import Health
+    from synapse.catalog.health import Health
     from synapse.setup import browser
 
     async def ping_all(names: list[str]) -> list[Health]:
@@ -84,8 +84,8 @@ def _ping(config: "Config", words: list[str], json: bool) -> None:
 
 def _to_ping(config: "Config", words: list[str]) -> list[str]:
     """Models by their whole names: a filter could match thousands, and each ping is paid for."""
-    from synapse.debate.seats import chains
     from synapse.models.pool import Pool
+    from synapse.prepare.seats import chains
     from synapse.schema import listed
 
     try:

@@ -42,7 +42,7 @@ def question(flags: Flags, problem: Problem = None) -> None:
     import asyncio
 
     from synapse.cli.progress import progress
-    from synapse.debate.classify import start_picked
+    from synapse.prepare.classify import start_picked
 
     if problem and problem.isascii() and problem.split() == [problem] and not problem.endswith("?"):
         raise BadInput(
@@ -94,7 +94,7 @@ def follow_up(
 
 def _read(problem: str | None, flags: Flags) -> "tuple[str | Path, synapse.Options]":
     from synapse.cli.stdin import read_stdin
-    from synapse.debate.problem import as_source
+    from synapse.session.problem import as_source
 
     source = as_source(problem) if problem and problem != "-" else ""
     piped = read_stdin(asked=problem == "-" or "-" in (flags.file or ()))
@@ -139,8 +139,8 @@ def _finish(session: "synapse.Session", flags: Flags, reuse: "synapse.Session | 
 def _dry_run(draft: "synapse.Draft", flags: Flags) -> None:
     import asyncio
 
-    from synapse.consensus.report import dollars
     from synapse.debate.running import describe
+    from synapse.report.markdown import dollars
 
     estimate = asyncio.run(synapse.estimate(draft))
     if flags.json:

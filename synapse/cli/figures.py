@@ -5,10 +5,10 @@ from pathlib import Path
 
 from synapse.cli.output import table
 from synapse.consensus.markdown import clip, one_line
-from synapse.consensus.report import dollars, plural
 from synapse.evaluate.metrics import TITLES, Comparison, Cost, Evaluation
 from synapse.evaluate.stats import Change, Rate
 from synapse.files import shown
+from synapse.report.markdown import dollars, plural
 
 LEVEL = 0.05
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from synapse.errors import BadInput
 
 if TYPE_CHECKING:
-    from synapse.debate.options import Options
+    from synapse.options import Options
 
 SessionName = Annotated[
     str | None, Argument(metavar="SESSION", help="A session's name or folder. Default: the latest.")
@@ -60,7 +60,7 @@ class Flags:
     answer_only: Annotated[bool, Option("--answer-only", help="Print only the answer.")] = False
 
     def options(self, piped: str | None = None) -> "Options":
-        from synapse.debate.options import Options
+        from synapse.options import Options
 
         if self.deep and self.rounds not in (None, 2):
             raise BadInput("--deep means --rounds 2. Pass only one of them.")

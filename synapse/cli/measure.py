@@ -116,7 +116,7 @@ def _progress(total: int) -> "Callable[[Score | str], None]":
 def _dry_run(plan: "Plan", flags: Flags) -> None:
     import asyncio
 
-    from synapse.debate.estimate import Estimate, estimate
+    from synapse.prepare.estimate import Estimate, estimate
 
     calls = []
     for sample, recorded in ((plan.live, False), (plan.led, True)):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from synapse.cli.output import say, table
 from synapse.consensus.markdown import one_line, printable
-from synapse.consensus.report import dollars
 from synapse.debate.events import Event, Listener
 from synapse.files import shown
+from synapse.report.markdown import dollars
 
 
 def line(event: Event) -> str:

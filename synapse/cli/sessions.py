@@ -88,7 +88,7 @@ def list_(
     json: AsJson = False,
 ) -> None:
     """List past sessions, the newest first."""
-    from synapse.debate.history import list_sessions, where_else
+    from synapse.session.history import list_sessions, where_else
 
     summaries = list_sessions(limit=limit)
     if json:
@@ -137,7 +137,7 @@ def print_result(session: "synapse.Session", result: "synapse.Result", flags: Fl
 @app.command()
 def check(session: SessionName = None) -> None:
     """Recount a session, and say where its report departs from the opinions."""
-    from synapse.consensus.report import plural
+    from synapse.report.markdown import plural
 
     found = synapse.find_session(session)
     if departures := synapse.check(found):
@@ -152,7 +152,7 @@ def check(session: SessionName = None) -> None:
 @app.command()
 def recipes(json: AsJson = False) -> None:
     """List the recipes, your own too."""
-    from synapse.debate.library import recipes
+    from synapse.briefs.library import recipes
 
     if json:
         put_json(recipes())

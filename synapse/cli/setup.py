@@ -12,7 +12,7 @@ from synapse.errors import BadInput, SynapseError
 from synapse.extras import has_extra, install_line, require
 
 if TYPE_CHECKING:
-    from synapse.models.health import Health
+    from synapse.catalog.health import Health
     from synapse.models.pool import Pool
     from synapse.setup.agents import Agent
     from synapse.setup.checkup import Checkup
@@ -66,9 +66,10 @@ def init(
 def _pick_models(given: Path | None) -> None:
     import asyncio
 
+    from synapse.catalog.health import examine
     from synapse.config import Config, config_path, load_config, save_config
-    from synapse.models.health import examine
-    from synapse.models.pool import INSTALLED, Pool
+    from synapse.models.cli import CLIS
+    from synapse.models.pool import Pool
     from synapse.schema import listed
 
     config = load_config(given) if config_path(given).exists() else Config()
@@ -84,7 +85,7 @@ def _pick_models(given: Path | None) -> None:
         put("None can run yet; `synapse doctor` says why. Sessions inside an agent need none.")
         return
     put(table(rows))
-    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in INSTALLED)
+    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in CLIS)
     while True:
         answer = typer.prompt('Models for the panel (numbers or names, or "skip")', usual or "skip")
         if answer.strip().lower() == "skip":

@@ -6,9 +6,9 @@ import sys
 import threading
 
 from synapse.cli.output import say
-from synapse.debate.problem import PROBLEM_LIMIT
 from synapse.errors import BadInput
 from synapse.files import MB, decode
+from synapse.session.problem import PROBLEM_LIMIT
 
 PATIENCE = 5
 """Seconds to wait for a pipe that was not asked for: some callers leave one open and never write to it."""

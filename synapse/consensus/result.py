@@ -7,6 +7,33 @@ from msgspec import Struct
 
 Verdict = Literal["synthesis", "judge", "majority", "none"]
 VERDICTS: tuple[str, ...] = get_args(Verdict)
+Weight = Literal["must", "should", "note"]
+"""Do not go ahead without it; worth doing now; good to know."""
+
+
+class Location(Struct, frozen=True):
+    """A citation that exists. The path starts at the project's top."""
+
+    path: str
+    line: int
+    end_line: int
+
+
+class Verification(Struct, frozen=True):
+    """What a second model found when it opened the code."""
+
+    verdict: Literal["holds", "wrong", "unsure"]
+    model: str
+    evidence: str
+
+
+class Rechecked(Struct, frozen=True):
+    """A point of an earlier report, put to today's code."""
+
+    point: str
+    weight: Weight
+    state: Literal["done", "open", "unsure"]
+    evidence: str
 
 
 class Vote(Struct):
@@ -29,9 +56,23 @@ class Claim(Struct):
     withdrawn: str | None = None
     """The seat's reason, once it has withdrawn the claim."""
     bad_citations: list[str] = []
+    locations: list[Location] = []
+    verification: Verification | None = None
+    dismissed: str | None = None
+    """The person's reason, which may be empty, once they have dismissed the point that holds this claim."""
+    since: Literal["new", "open"] | None = None
+    """In a second review of a branch: whether the first review already made its point."""
 
     def voters(self, vote: str) -> set[str]:
         return {cast.seat for cast in self.votes if cast.vote == vote}
+
+
+class Finding(Claim):
+    """A claim that one seat alone made. Findings of one seat with the same `point` are one point."""
+
+    point: str = ""
+    """In the lead's words, or else in the seat's."""
+    weight: Weight = "note"
 
 
 class Agreement(Struct):
@@ -40,12 +81,23 @@ class Agreement(Struct):
     claims: list[Claim]
     after_rebuttal: list[str] = []
     """The seats that came to it only after reading the others."""
+    weight: Weight = "should"
+
+
+class Consequence(Struct):
+    """A point that applies only if its option is chosen."""
+
+    point: str
+    weight: Weight
+    claims: list[str]
+    """IDs. The claims themselves stand in the option."""
 
 
 class Option(Struct):
     option: str
     seats: list[str]
     claims: list[Claim]
+    then: list[Consequence] = []
 
 
 class Conflict(Struct):
@@ -56,6 +108,10 @@ class Conflict(Struct):
     decision: str | None = None
     picked: int | None = None
     """The number of the option decided on; None for the person's own answer."""
+    kind: Literal["choice", "fact"] = "choice"
+    """A choice takes the person's judgment; reading the project would settle a fact."""
+    skipped: bool = False
+    """The person has left it open on purpose."""
 
 
 class Seat(Struct):
@@ -69,6 +125,8 @@ class Seat(Struct):
     choice: str | None = None
     score: float | None = None
     learned: str = ""
+    opened: list[str] = []
+    """The project's files that it opened, as far as its harness tells."""
 
 
 class Passage(Struct):
@@ -123,6 +181,14 @@ class Result(Struct, kw_only=True):
     sources: list[str] = []
     usage: Usage = msgspec.field(default_factory=Usage)
     layout: Layout = Layout()
+    compared: bool = True
+    """False if nobody compared the seats' positions. They are then shown, and there is no percentage."""
+    unseen: list[str] = []
+    """Changed or attached files with text that reached no seat."""
+    earlier_session: str | None = None
+    """The name of the last review of the same branch."""
+    earlier_points: list[Rechecked] = []
+    """That review's points which no seat made again."""
 
     @property
     def answering(self) -> int:

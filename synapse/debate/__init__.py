@@ -1,1 +1,1 @@
-"""The debate: problem, recipe, briefs, session files and the loop."""
+"""Running a session: the loop, its stages, calls and events."""

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import msgspec
 
-from synapse.debate.access import private
-from synapse.debate.briefs import Brief, Briefs
+from synapse.briefs.writer import Brief, Briefs
 from synapse.debate.events import Event, Kind, Listener
-from synapse.debate.records import CallRecord
 from synapse.debate.replies import read_reply
-from synapse.debate.session import Session
 from synapse.debate.steps import Step, reply_name
 from synapse.errors import SynapseError, Waiting
 from synapse.files import digest, shown, write_text
 from synapse.models.base import Call, CallError, Reply
 from synapse.models.pool import Pool
+from synapse.session.access import private
+from synapse.session.folder import Session
+from synapse.session.records import CallRecord
 
 BY_HAND = "file"
 

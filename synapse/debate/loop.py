@@ -11,10 +11,10 @@ from synapse.consensus.synthesis import parse_synthesis
 from synapse.debate import steps
 from synapse.debate.calls import Caller
 from synapse.debate.outcome import seats_of
-from synapse.debate.records import step_key
-from synapse.debate.session import Session
 from synapse.debate.steps import Step
 from synapse.errors import SynapseError
+from synapse.session.folder import Session
+from synapse.session.records import step_key
 
 
 async def debate(caller: Caller) -> tuple[Result, Ledger]:

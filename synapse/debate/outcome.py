@@ -1,23 +1,18 @@
 """A session's result: completed with what the calls recorded, written down, and read back with its decisions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from synapse.consensus.audit import audit
 from synapse.consensus.citations import mark_citations
 from synapse.consensus.count import count, quorum
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.report import render, tally
 from synapse.consensus.result import Passage, Result, Seat, Usage
 from synapse.consensus.synthesis import parse_synthesis
-from synapse.consensus.ticks import apply_ticks
-from synapse.debate.problem import title_of
-from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import read_reply, replay, replay_agent
-from synapse.debate.session import Session
 from synapse.errors import SynapseError
 from synapse.project.snapshot import Snapshot
-
-REPORT, RESULT = "consensus.md", "result.json"
+from synapse.session.folder import Session
+from synapse.session.problem import title_of
+from synapse.session.records import CallRecord, step_key
 
 
 def seats_of(session: Session, ledger: Ledger) -> list[Seat]:
@@ -105,33 +100,6 @@ def usage(calls: Sequence[CallRecord]) -> Usage:
     )
 
 
-def publish(session: Session, result: Result) -> str | None:
-    """Write the report. If a person has edited an earlier one, it is kept, and its new name is returned."""
-    kept, report = None, render(result)
-    if session.has(REPORT):
-        ours = [report, *([render(session.load(RESULT, Result))] if session.has(RESULT) else [])]
-        kept = None if session.read(REPORT) in ours else session.set_aside(REPORT, "edited")
-    session.store(RESULT, result)
-    session.write(REPORT, report)
-    record = session.record
-    record.state, record.tally, record.conflicts = (
-        "unfinished" if result.error else "finished",
-        tally(result),
-        len(result.conflicts),
-    )
-    session.save()
-    return kept
-
-
-def restore(session: Session) -> None:
-    """Write again a report that was deleted."""
-    session.write(REPORT, render(_stored(session)))
-
-
-def _stored(session: Session) -> Result:
-    return session.load(RESULT, Result) if not session.by_agent and session.has(RESULT) else recount(session)[0]
-
-
 def recount(session: Session) -> tuple[Result, Ledger]:
     """Count again from the replies alone."""
     if session.by_agent:
@@ -154,41 +122,3 @@ def recount(session: Session) -> tuple[Result, Ledger]:
     if session.by_agent and not synthesis:
         result.error = 'synthesis.json is missing, or is not a JSON object with "agreements" and "conflicts".'
     return result, ledger
-
-
-def report_of(session: Session) -> str:
-    if not session.has(REPORT):
-        how = f"Unless it is still running, continue with: synapse resume {session.handle}"
-        how = "Its agent has not written one." if session.by_agent else how
-        raise SynapseError(f"{session.name} has no {REPORT} yet. {how}")
-    return session.read(REPORT)
-
-
-def load_result(session: Session, strict: bool = False) -> Result:
-    """The result, with the decisions ticked now. Unless `strict`, an ambiguous tick leaves its conflict open."""
-    report = report_of(session)
-    result = _stored(session)
-    result.session = str(session.folder)
-    apply_ticks(result, report, strict)
-    return result
-
-
-def check(session: Session) -> list[str]:
-    """Each way in which the session's report departs from its opinions."""
-    report = report_of(session)
-    result, ledger = recount(session)
-    stored = tally(load_result(session))
-    stale = [f"{RESULT} says {stored}, and the count is: {tally(result)}."] if stored != tally(result) else []
-    return [*([result.error] if result.error else []), *stale, *audit(report, ledger, result)]
-
-
-def failing(result: Result, conditions: Iterable[str]) -> list[str]:
-    """Why `--fail-on` holds. A gate that passed on silence would be no gate, so a missing seat or choice fails too."""
-    wanted = {condition.lower() for condition in conditions}
-    reasons = [f"{seat.name} did not answer" for seat in result.seats if wanted and not seat.answered]
-    if "conflict" in wanted and (result.conflicts or sum(map(bool, result.choices.values())) > 1):
-        reasons.append("the seats are in conflict")
-    for seat in result.seats:
-        if seat.answered and wanted - {"conflict"} and (not seat.choice or seat.choice.lower() in wanted):
-            reasons.append(f"{seat.name} chose {seat.choice}" if seat.choice else f"{seat.name} made no choice")
-    return reasons

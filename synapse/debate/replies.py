@@ -2,16 +2,16 @@
 
 import os
 
+from synapse.briefs.library import Library
 from synapse.consensus.ledger import Ledger, letter
-from synapse.debate.library import Library
-from synapse.debate.places import owner
-from synapse.debate.problem import read_problem
-from synapse.debate.recipe import DEFAULT_RECIPE, Recipe
-from synapse.debate.records import CallRecord, step_key
-from synapse.debate.session import Session
 from synapse.debate.steps import challenger, reply_name, speakers
 from synapse.files import decode
 from synapse.models.base import REPLY_LIMIT
+from synapse.session.folder import Session
+from synapse.session.places import owner
+from synapse.session.problem import read_problem
+from synapse.session.recipe import DEFAULT_RECIPE, Recipe
+from synapse.session.records import CallRecord, step_key
 
 
 def read_reply(session: Session, key: str, call: CallRecord | None = None) -> str:

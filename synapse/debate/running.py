@@ -5,25 +5,27 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
+from synapse.briefs.library import Library
+from synapse.briefs.templates import Templates
+from synapse.briefs.writer import Briefs
 from synapse.config import load_config
 from synapse.consensus.result import Result
-from synapse.debate.access import access_of
-from synapse.debate.briefs import Briefs
 from synapse.debate.calls import Caller
 from synapse.debate.events import Event, Listener, ignore
-from synapse.debate.library import Library
 from synapse.debate.loop import debate
-from synapse.debate.options import Options
-from synapse.debate.outcome import REPORT, complete, load_result, publish, restore
-from synapse.debate.records import Access, Material, Settings
-from synapse.debate.session import Session
-from synapse.debate.templates import Templates
+from synapse.debate.outcome import complete
+from synapse.deciding.stored import load_result, publish, restore
 from synapse.errors import BadInput, Waiting
 from synapse.files import shown
 from synapse.models.base import CallError, Cause, Notify
 from synapse.models.pool import Pool
 from synapse.models.process import scratch
+from synapse.options import Options
 from synapse.project.snapshot import Snapshot, take
+from synapse.session.access import access_of
+from synapse.session.folder import REPORT, Session
+from synapse.session.material import Material
+from synapse.session.records import Access, Settings
 
 CHANGED = "The project changed during the session, so not every call saw the same files."
 

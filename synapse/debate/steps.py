@@ -9,8 +9,8 @@ from synapse.consensus.ledger import Ledger
 from synapse.consensus.opinion import parse_opinion, spoken
 from synapse.consensus.result import Passage, Result
 from synapse.consensus.synthesis import parse_synthesis, reply_schema
-from synapse.debate.records import Settings, step_key
-from synapse.debate.seats import Chair
+from synapse.prepare.seats import Chair
+from synapse.session.records import Settings, step_key
 
 
 def reply_name(key: str) -> str:

@@ -7,21 +7,21 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
+from synapse.briefs.library import Library
+from synapse.briefs.templates import Templates
+from synapse.briefs.writer import Briefs
 from synapse.config import load_config
-from synapse.consensus.report import plural
 from synapse.consensus.result import VERDICTS
-from synapse.debate.briefs import Briefs
-from synapse.debate.draft import Draft, draft
-from synapse.debate.library import Library
-from synapse.debate.options import Options
-from synapse.debate.problem import as_file
-from synapse.debate.recipe import Recipe
 from synapse.debate.running import describe, snapshot_of
-from synapse.debate.templates import Templates
 from synapse.errors import BadInput, suggest
 from synapse.evaluate.cases import Case, Cases
 from synapse.files import digest, inside, read_text
+from synapse.options import Options
+from synapse.prepare.draft import Draft, draft
 from synapse.project.secrets import find_secret
+from synapse.report.markdown import plural
+from synapse.session.problem import as_file
+from synapse.session.recipe import Recipe
 
 EVALS = Path(".synapse", "evals")
 RECIPE = "ask"

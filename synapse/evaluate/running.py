@@ -12,11 +12,8 @@ from synapse.config import load_config
 from synapse.consensus.count import quorum
 from synapse.consensus.markdown import one_line
 from synapse.debate.outcome import seats_of, usage
-from synapse.debate.problem import as_file
-from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import replay
 from synapse.debate.running import advance
-from synapse.debate.session import Session
 from synapse.debate.steps import reply_name
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.evaluate.cases import Case
@@ -25,6 +22,9 @@ from synapse.evaluate.plan import Plan, slug
 from synapse.evaluate.scoring import Score, recorded_ledger, score
 from synapse.files import digest, read_text, shown, write_text
 from synapse.models.pool import Pool
+from synapse.session.folder import Session
+from synapse.session.problem import as_file
+from synapse.session.records import CallRecord, step_key
 
 SETUP = "setup.json"
 JOBS = 4

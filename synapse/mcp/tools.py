@@ -14,11 +14,11 @@ from pydantic import Field, StrictInt
 import synapse
 from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Result
-from synapse.debate.history import State
-from synapse.debate.options import Wishes
-from synapse.debate.outcome import REPORT
 from synapse.files import SHIPPED, read_text
+from synapse.options import Wishes
 from synapse.serving.background import Background, Run
+from synapse.session.folder import REPORT
+from synapse.session.history import State
 
 WORDS = yaml.safe_load(read_text(SHIPPED / "prompts" / "mcp.yaml"))
 WAIT = 45

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from synapse.files import MB
 
 REPLY_LIMIT = 1 * MB
+Effort = Literal["low", "medium", "high"]
 Notify = Callable[[str], None]
 """Takes one short line of progress, such as a retry or a download."""
 
@@ -28,7 +29,33 @@ class Cause(StrEnum):
     CUT_OFF = "cut off"
     TIMED_OUT = "timed out"
     EMPTY = "empty reply"
+    NO_TOOLS = "cannot use tools"
+    """The harness now knows that, so the call is made again with a brief for a model without tools."""
     FAILED = "failed"
+
+
+class Reading(StrEnum):
+    """How a model gets to see the project."""
+
+    ITSELF = "itself"
+    """Its harness has tools of its own."""
+    TOOLS = "tools"
+    """Synapse lends it tools, and its brief starts it off with a few passages."""
+    PASSAGES = "passages"
+    """It opens nothing, so its brief carries as many passages as fit."""
+
+
+class Activity:
+    """Hears what a model is doing during a call. This one ignores it all."""
+
+    def reads(self, path: str) -> None:
+        """It opens a file, named as the model named it."""
+
+    def searches(self, pattern: str) -> None:
+        """It searches or lists files, or runs a command."""
+
+    def writes(self, text: str) -> None:
+        """The next piece of its reply has arrived."""
 
 
 class CallError(Exception):
@@ -62,6 +89,9 @@ class Call:
     whole: Callable[[str], bool] = bool
     """Whether a reply looks complete."""
     notify: Notify = lambda line: None
+    activity: Activity = field(default_factory=Activity)
+    effort: Effort | None = None
+    """How hard to think, for a harness that has such a setting."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +137,13 @@ class Harness(ABC):
     async def prepare(self, model: str, notify: Notify) -> None:
         """Start or load what a call needs, outside the call's timeout. It is called often, and concurrently."""
         return
+
+    def reading(self, model: str) -> Reading:
+        return Reading.ITSELF if self.tools else Reading.PASSAGES
+
+    def takes_effort(self, model: str) -> bool:
+        """Whether `Call.effort` reaches this model."""
+        return False
 
     def context(self, model: str) -> int | None:
         """The tokens of brief that the model can hold, where known."""

@@ -10,7 +10,7 @@ from synapse.models.causes import classify, redacted, tail
 
 class Command(Harness):
     def __init__(self, name: str, entry: Entry) -> None:
-        self.name, self.entry, self.tools = name, entry, entry.tools
+        self.name, self.entry, self.tools = name, entry, bool(entry.tools)
 
     def _command(self, model: str) -> list[str]:
         return [word.replace("{model}", model) for word in self.entry.command or []]

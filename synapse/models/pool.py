@@ -8,11 +8,10 @@ from synapse.config import Config
 from synapse.errors import BadInput, suggest
 from synapse.files import MB
 from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Harness, Reply
+from synapse.models.cli import CLIS
 
-INSTALLED = ("claude", "codex", "gemini", "opencode")
-"""What `auto` chooses from."""
 PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
-BUILT_IN = (*INSTALLED, *PROVIDERS, "local", "file")
+BUILT_IN = (*CLIS, *PROVIDERS, "local", "file")
 ATTEMPTS = 3
 LONGEST_WAIT = 60
 
@@ -60,12 +59,13 @@ class Pool:
 
             return Command(kind, entry)
         if entry or kind in PROVIDERS:
-            from synapse.models.api import Api
+            from synapse.models.http.api import Api
 
             return Api(kind, self.config)
         if kind not in BUILT_IN:
             raise BadInput(f'unknown model "{kind}". Define it under "harnesses" in your config, or pass --config.')
-        harness: Harness = getattr(importlib.import_module(f"synapse.models.{kind}"), kind.title())()
+        module = {"local": "local.seat", "file": "file"}.get(kind, f"cli.{kind}")
+        harness: Harness = getattr(importlib.import_module(f"synapse.models.{module}"), kind.title())()
         return harness
 
     def absent(self, name: str) -> CallError | None:

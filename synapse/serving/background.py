@@ -10,14 +10,13 @@ from pathlib import Path
 from msgspec import structs
 
 from synapse.debate.events import Event
-from synapse.debate.history import Summary, find_session, session_folders, summarise
-from synapse.debate.options import Options, Wishes
-from synapse.debate.outcome import REPORT
-from synapse.debate.places import SESSIONS
-from synapse.debate.session import Session
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
+from synapse.options import Options, Wishes
 from synapse.serving.worker import COMMAND, Ended, Job, Line
+from synapse.session.folder import REPORT, Session
+from synapse.session.history import Summary, find_session, session_folders, summarise
+from synapse.session.places import SESSIONS
 
 REMEMBERED = 50
 """How many ended runs keep their events and their error. Everything else about them is in their folders."""

@@ -16,11 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from synapse.debate.draft import draft
-from synapse.debate.options import Options
 from synapse.debate.running import advance
-from synapse.debate.session import Session
 from synapse.errors import SynapseError
+from synapse.options import Options
+from synapse.prepare.draft import draft
+from synapse.session.folder import Session
 
 COMMAND = [sys.executable, "-P", "-c", "from synapse.serving.worker import main; main()"]
 """Without -P, files in the project could be imported."""

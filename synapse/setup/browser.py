@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from synapse.catalog import health, scores
+from synapse.catalog import listing as catalog
+from synapse.catalog.health import Health
+from synapse.catalog.listing import Offer
 from synapse.config import Config
-from synapse.consensus.report import dollars
-from synapse.models import catalog, health, scores
-from synapse.models.catalog import Offer
-from synapse.models.health import Health
 from synapse.models.pool import Pool
+from synapse.report.markdown import dollars
 from synapse.schema import listed
 from synapse.setup.checkup import ping_words
 from synapse.setup.usage_history import Measured, measured

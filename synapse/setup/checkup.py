@@ -4,15 +4,16 @@ import asyncio
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from synapse.briefs.library import Library
+from synapse.briefs.templates import Templates
+from synapse.catalog.health import Health, consult, examine, ping
 from synapse.config import Config, config_path, load_config, user_folder
-from synapse.debate.library import Library
-from synapse.debate.seats import chains
-from synapse.debate.templates import Templates
 from synapse.errors import BadInput
 from synapse.extras import EXTRAS, has_extra
 from synapse.models.base import CallError
-from synapse.models.health import Health, consult, examine, ping
-from synapse.models.pool import INSTALLED, Pool
+from synapse.models.cli import CLIS
+from synapse.models.pool import Pool
+from synapse.prepare.seats import chains
 from synapse.schema import listed
 from synapse.setup.install import outdated
 
@@ -43,7 +44,7 @@ async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
         config, found.config_error = Config(), str(error)
     found.harnesses = await examine(config)
     async with Pool(config) as pool:
-        found.auto = [name for name in INSTALLED if not pool.absent(name)]
+        found.auto = [name for name in CLIS if not pool.absent(name)]
         named: list[str] = []
         for name in dict.fromkeys([*listed(config.models), *listed(config.lead)]):
             found.models.append(name)

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import msgspec
 
-from synapse.debate.library import Library
-from synapse.debate.places import too_wide
+from synapse.briefs.library import Library
 from synapse.errors import BadInput
 from synapse.files import MB, SHIPPED, digest, inside, read_text, write_text
+from synapse.session.places import too_wide
 from synapse.setup.agents import AGENTS, Agent
 
 INSTRUCTIONS, PROTOCOL, MANIFEST = "AGENTS.md", ".synapse/protocol.md", ".synapse/installed.json"

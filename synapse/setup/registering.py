@@ -15,7 +15,7 @@ from synapse.files import read_text, write_text
 from synapse.models import process
 from synapse.models.base import CallError
 from synapse.models.causes import tail
-from synapse.models.subscription import dig, own_settings
+from synapse.models.cli.subscription import dig, own_settings
 from synapse.setup.agents import Agent
 
 PATIENCE = 60

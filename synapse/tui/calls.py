@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from synapse.consensus.report import dollars
-from synapse.debate.records import CallRecord, Record, split_key, step_key
+from synapse.report.markdown import dollars
+from synapse.session.records import CallRecord, Record, split_key, step_key
 from synapse.tui.text import line
 
 TITLES = ("Seat", "Stage", "Model", "State", "Time", "Cost")

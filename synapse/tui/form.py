@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from synapse import api
+from synapse.briefs.library import Library
 from synapse.config import load_config
-from synapse.debate.library import Library
-from synapse.debate.problem import as_source
-from synapse.debate.recipe import DEFAULT_RECIPE
-from synapse.debate.seats import seat_names
+from synapse.prepare.seats import seat_names
 from synapse.schema import listed
+from synapse.session.problem import as_source
+from synapse.session.recipe import DEFAULT_RECIPE
 
 LEAD = "lead"
 

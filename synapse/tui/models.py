@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual.binding import Binding
 
+from synapse.catalog.scores import CREDIT
 from synapse.config import load_config, save_config
-from synapse.consensus.report import plural
-from synapse.debate.seats import chains
 from synapse.models.pool import Pool
-from synapse.models.scores import CREDIT
+from synapse.prepare.seats import chains
+from synapse.report.markdown import plural
 from synapse.setup import browser
 from synapse.setup.browser import Model
 from synapse.tui.dialogs import Ask, Pick

@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from synapse import api
 from synapse.consensus.markdown import printable
-from synapse.consensus.report import plural
 from synapse.files import shown
+from synapse.report.markdown import plural
 from synapse.tui import views
 from synapse.tui.dialogs import Ask
 from synapse.tui.form import Form

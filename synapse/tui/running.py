@@ -12,11 +12,12 @@ from textual.widgets import Static
 
 from synapse import api
 from synapse.consensus.markdown import fence
-from synapse.consensus.report import spent
-from synapse.debate.outcome import REPORT, usage
+from synapse.debate.outcome import usage
 from synapse.debate.replies import read_reply
 from synapse.debate.steps import reply_name
 from synapse.files import shown
+from synapse.report.markdown import spent
+from synapse.session.folder import REPORT
 from synapse.tui.calls import TITLES, Turn, turns
 from synapse.tui.page import Page, Pane, titled
 from synapse.tui.prose import prose

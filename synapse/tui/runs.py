@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from synapse import api
-from synapse.debate.records import step_key
+from synapse.session.records import step_key
 
 
 class Run:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding
 
-from synapse.debate.history import Summary
+from synapse.session.history import Summary
 from synapse.tui import summaries
 from synapse.tui.page import Filtered
 

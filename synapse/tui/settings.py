@@ -7,13 +7,13 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from synapse.briefs.library import recipes
 from synapse.config import Config, config_path, load_config, save_config
-from synapse.debate.library import recipes
-from synapse.debate.problem import MAX_ROUNDS
-from synapse.debate.recipe import DEFAULT_RECIPE
-from synapse.debate.seats import chains
 from synapse.errors import BadInput
 from synapse.models.pool import Pool
+from synapse.prepare.seats import chains
+from synapse.session.problem import MAX_ROUNDS
+from synapse.session.recipe import DEFAULT_RECIPE
 from synapse.tui.dialogs import Ask, Pick
 from synapse.tui.page import Page, Pane, titled
 from synapse.tui.rows import Column, Rows

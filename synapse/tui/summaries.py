@@ -9,7 +9,7 @@ from synapse.tui.rows import Column, Rows
 from synapse.tui.text import labelled, line, lines, plain
 
 if TYPE_CHECKING:
-    from synapse.debate.history import Summary
+    from synapse.session.history import Summary
 
 STATES = {
     "running": ("▶", "cyan", "watch it"),
@@ -34,7 +34,7 @@ def table() -> "Rows[Summary]":
 
 async def load(limit: int | None = None) -> "list[Summary]":
     def read() -> "list[Summary]":
-        from synapse.debate.history import list_sessions
+        from synapse.session.history import list_sessions
 
         return list_sessions(limit=limit)
 

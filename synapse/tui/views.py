@@ -9,8 +9,8 @@ from rich.text import Text
 
 from synapse import api
 from synapse.consensus.markdown import clip
-from synapse.consensus.report import LONG_QUOTE, plural, spent
 from synapse.consensus.result import Conflict, Option, Seat
+from synapse.report.markdown import LONG_QUOTE, plural, spent
 from synapse.tui.calls import TITLES, turns
 from synapse.tui.prose import prose
 from synapse.tui.text import labelled, line, lines, plain

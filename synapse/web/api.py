@@ -12,11 +12,11 @@ from pydantic import BaseModel, ConfigDict, StrictInt
 import synapse
 from synapse.consensus.result import Result, Verdict
 from synapse.debate.events import Event
-from synapse.debate.history import Summary
-from synapse.debate.options import Wishes
-from synapse.debate.session import Session
 from synapse.errors import BadInput, SynapseError
+from synapse.options import Wishes
 from synapse.serving.background import Background
+from synapse.session.folder import Session
+from synapse.session.history import Summary
 from synapse.web.status import Status, status_of
 
 

@@ -13,11 +13,11 @@ from synapse.config import load_config
 from synapse.consensus.count import best_seats
 from synapse.consensus.markdown import printable
 from synapse.consensus.opinion import spoken
-from synapse.consensus.report import dollars, plural, spent, tally
-from synapse.debate.outcome import REPORT
-from synapse.debate.recipe import DEFAULT_RECIPE
 from synapse.errors import SynapseError
+from synapse.report.markdown import dollars, plural, spent, tally
 from synapse.schema import listed
+from synapse.session.folder import REPORT
+from synapse.session.recipe import DEFAULT_RECIPE
 from synapse.web.api import Debates, Named
 from synapse.web.grid import grid
 from synapse.web.prose import phrase, prose

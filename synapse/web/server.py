@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 
 import synapse
 from synapse.config import load_config
-from synapse.debate.problem import PROBLEM_LIMIT
 from synapse.errors import BadInput, SynapseError
 from synapse.files import MB
 from synapse.serving.background import Background, Busy
+from synapse.session.problem import PROBLEM_LIMIT
 from synapse.web import api, pages
 from synapse.web.guard import Guard
 

@@ -8,15 +8,15 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from synapse.debate.access import access_of
-from synapse.debate.history import Summary
-from synapse.debate.records import CallRecord, step_key
 from synapse.debate.replies import read_reply
 from synapse.debate.running import describe
-from synapse.debate.session import Session
 from synapse.errors import BadInput
 from synapse.models.base import REPLY_LIMIT
 from synapse.serving.background import Background
+from synapse.session.access import access_of
+from synapse.session.folder import Session
+from synapse.session.history import Summary
+from synapse.session.records import CallRecord, step_key
 
 
 class Call(Struct):

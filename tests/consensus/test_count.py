@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synapse.consensus.audit import audit
 from synapse.consensus.count import count
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.report import render, tally
 from synapse.consensus.result import Seat
 from synapse.consensus.synthesis import parse_synthesis
+from synapse.report.audit import audit
+from synapse.report.markdown import render, tally
 from tests.panel import opinion
 
 LETTERS = {"ann": "A", "bob": "B", "cy": "C"}

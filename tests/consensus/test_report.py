@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from synapse.consensus.audit import audit
 from synapse.consensus.citations import mark_citations
 from synapse.consensus.count import count
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.report import render
 from synapse.consensus.result import Claim, Seat
 from synapse.consensus.synthesis import parse_synthesis
-from synapse.consensus.ticks import apply_ticks, read_questions, tick
 from synapse.errors import BadInput
+from synapse.report.audit import audit
+from synapse.report.markdown import render
+from synapse.report.ticks import apply_ticks, read_questions, tick
 from tests.consensus.test_count import LETTERS, counted, ledger_of
 from tests.panel import opinion
 

@@ -1,9 +1,10 @@
-"""The real harnesses, pinned in package.json, and an environment in which they can reach only a mock.
+"""The real harnesses, pinned in pins.json, and an environment in which they can reach only a mock.
 
 with swapped(environment(tmp_path, "opencode")):
     ...  # Synapse now finds that opencode, a scratch HOME and nothing else
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ from unittest.mock import patch
 import psutil
 from filelock import FileLock
 
-PINS = Path(__file__).with_name("package.json")
+PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
 FOLDER = Path(__file__).parents[2] / ".tools" / "harnesses"
 BASICS = "node git sh bash env cat ls echo printf sleep touch mkdir rm cp mv head tail sed grep find uname which ps"
 _OUTSIDE = dict(os.environ)
@@ -23,19 +24,23 @@ _OUTSIDE = dict(os.environ)
 _NOWHERE = "http://127.0.0.1:9"
 
 
-def install():
-    """The folder of the harnesses' programs, installed first if it does not match the pins."""
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    stamp = FOLDER / "installed.json"
-    with FileLock(FOLDER / "install.lock"):
-        if not stamp.exists() or stamp.read_bytes() != PINS.read_bytes():
-            shutil.copy(PINS, FOLDER)
+def pinned(name):
+    """The version of the harness that the tests run."""
+    return PINS[name].rpartition("@")[2]
+
+
+def install(name):
+    """The harness's program, installed first if need be. Each has its own folder, since versions share a command."""
+    folder = FOLDER / f"{name}@{pinned(name)}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "install.lock"):
+        if not (folder / "installed").exists():
             npm = shutil.which("npm", path=_OUTSIDE["PATH"])
             assert npm, "These tests install the real harnesses with npm. Install Node.js."
-            command = [npm, "install", "--no-package-lock", "--no-audit", "--no-fund"]
-            subprocess.run(command, cwd=FOLDER, env=_OUTSIDE, check=True)
-            shutil.copy(PINS, stamp)
-    return FOLDER / "node_modules" / ".bin"
+            command = [npm, "install", "--prefix", folder, "--no-package-lock", "--no-audit", "--no-fund", PINS[name]]
+            subprocess.run(command, cwd=folder, env=_OUTSIDE, check=True)
+            (folder / "installed").touch()
+    return folder / "node_modules" / ".bin" / name.partition("-")[0]
 
 
 def environment(folder, *harnesses, **variables):
@@ -45,9 +50,8 @@ def environment(folder, *harnesses, **variables):
         path.mkdir(parents=True, exist_ok=True)
     links = {name: shutil.which(name, path=_OUTSIDE["PATH"]) for name in BASICS.split()}
     if harnesses:
-        installed = install()
-        links |= {name: installed / name for name in harnesses}
-        links["rg"] = next(installed.parent.glob("@openai/codex-*/vendor/*/*/rg"))
+        links |= {program.name: program for program in map(install, harnesses)}
+        links["rg"] = next(install("codex").parents[1].glob("@openai/codex-*/vendor/*/*/rg"))
     for name, target in links.items():
         if target and not (programs / name).exists():
             (programs / name).symlink_to(Path(target).resolve())

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from synapse.config import Config, Entry
 from synapse.models.base import Call, CallError, Cause
-from synapse.models.endpoints import of_provider, openrouter_slug
+from synapse.models.http.endpoints import of_provider, openrouter_slug
 from synapse.models.pool import Pool
 from tests.mock import Answer, Mock, in_turn
 from tests.models.providers import KEYS, ask, give_keys, isolate, serve

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from synapse.catalog import listing as catalog
+from synapse.catalog import scores
+from synapse.catalog.listing import Offer
 from synapse.config import Config, Entry
-from synapse.models import catalog, scores
 from synapse.models.base import Cause
-from synapse.models.catalog import Offer
 from tests.mock import Mock
 from tests.models.providers import give_keys, isolate, serve
 

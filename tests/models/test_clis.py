@@ -12,7 +12,7 @@ from synapse.config import Config
 from synapse.files import write_text
 from synapse.models.base import Call, CallError, Cause
 from synapse.models.pool import Pool
-from tests.harnesses import environment, install, swapped
+from tests.harnesses import environment, install, pinned, swapped
 from tests.harnesses.clis import CLIS, LOGIN, log_in
 from tests.mock import Answer, Mock, ToolCall, in_turn, using_tools
 
@@ -51,7 +51,7 @@ class Cli:
     def launch_with(self, script):
         launcher = self.folder / "bin" / self.name
         launcher.unlink()
-        write_text(launcher, "#!/bin/sh\n" + script.replace("REAL", f"'{install() / self.name}'"))
+        write_text(launcher, "#!/bin/sh\n" + script.replace("REAL", f"'{install(self.name)}'"))
         launcher.chmod(0o755)
 
     def reading(self, path):
@@ -373,8 +373,7 @@ def test_a_wait_of_minutes_is_not_sat_out(cli):
 @each
 def test_the_version_and_the_catalog_call_no_model(cli):
     harness, _ = Pool(Config()).find(cli.name)
-    pins = json.loads(Path(__file__).parents[1].joinpath("harnesses/package.json").read_text())["dependencies"]
-    assert asyncio.run(harness.version()) == pins[harness.package]
+    assert asyncio.run(harness.version()) == pinned(cli.name)
     offered = {listed.model: listed for listed in asyncio.run(harness.catalog())}
     assert {"claude": "sonnet", "codex": "gpt-5.5", "gemini": "gemini-2.5-pro"}[cli.name] in offered
     assert "codex-auto-review" not in offered

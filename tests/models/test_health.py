@@ -3,11 +3,12 @@ import time
 
 import pytest
 
+from synapse.catalog.health import consult, examine, last_pings, ping
 from synapse.config import Config, Entry
 from synapse.errors import BadInput
 from synapse.models.base import Cause
-from synapse.models.health import consult, examine, last_pings, ping
-from synapse.models.pool import INSTALLED, Pool
+from synapse.models.cli import CLIS
+from synapse.models.pool import Pool
 from tests.mock import Answer, Mock
 from tests.models.providers import give_keys, isolate, serve
 
@@ -40,7 +41,7 @@ def test_each_harness_is_fine_or_has_a_cause_and_a_fix(mock, monkeypatch):
     found = examined(Config(harnesses=entries))
 
     assert {name: health.status for name, health in found.items() if name != "local"} == {
-        **dict.fromkeys([*INSTALLED, "llm"], "not installed"),
+        **dict.fromkeys([*CLIS, "llm"], "not installed"),
         **dict.fromkeys(["anthropic", "google", "xai", "openrouter"], "not logged in"),
         **dict.fromkeys(["openai", "ollama", "office"], "fine"),
     }

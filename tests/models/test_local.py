@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from synapse.config import Config
-from synapse.models import local, local_worker
 from synapse.models.base import Call, CallError, Cause
+from synapse.models.local import seat as local
+from synapse.models.local import worker as local_worker
 from synapse.models.pool import Pool
 
 pytest.importorskip("mistralrs")

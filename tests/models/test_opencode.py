@@ -19,7 +19,7 @@ import pytest
 from synapse.config import Config
 from synapse.models.base import Call, CallError, Cause
 from synapse.models.pool import Pool
-from tests.harnesses import PINS, descendants, environment, eventually, running, swapped
+from tests.harnesses import descendants, environment, eventually, pinned, running, swapped
 from tests.harnesses.opencode import configure
 from tests.mock import Answer, Mock, ToolCall, in_turn, using_tools
 
@@ -220,7 +220,7 @@ def test_it_tells_its_version_models_and_their_room(seat):
     listed = {model.model: (model.price_in, model.price_out, model.context) for model in seat.run(harness.catalog())}
     assert (listed["mock/a"], listed["mock/unpriced"]) == ((1, 2, 200_000), (None, None, None))
     assert (harness.context("mock/a"), harness.context("mock/unpriced")) == (192_000, None)
-    assert seat.run(harness.version()) == json.loads(PINS.read_text())["dependencies"]["opencode-ai"]
+    assert seat.run(harness.version()) == pinned("opencode")
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import synapse
+from synapse.catalog.scores import CREDIT
 from synapse.config import load_config
-from synapse.models.scores import CREDIT
 from synapse.setup import browser
 from synapse.setup.usage_history import Measured, measured
 from tests.mock import Answer

@@ -1,0 +1,1 @@
+"""Looking up, rendering and fitting the prompts that models read."""

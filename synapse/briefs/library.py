@@ -1,0 +1,134 @@
+"""Finds prompts and recipes: in the project's `.synapse/`, then the user's config directory, then the shipped ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from synapse import schema
+from synapse.config import user_folder
+from synapse.errors import BadInput, suggest
+from synapse.files import SHIPPED, decode, read_text
+from synapse.project import changes
+from synapse.session.places import lineage, reachable
+from synapse.session.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Found:
+    text: str
+    place: str
+    """Where it is, as a person would name it."""
+    origin: str
+
+
+class Shelf:
+    """One folder that may hold `prompts/` and `recipes/`. With a `project` it is that project's `.synapse/`."""
+
+    def __init__(
+        self, folder: Path, origin: str, project: Path | None = None, base: str | None = None, above: int = 0
+    ) -> None:
+        self.folder, self.origin, self.project, self.base = folder, origin, project, base
+        self.label = "../" * above + ".synapse" if project else str(folder)
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Each file's real name, by the name it is asked for: letter case and `.yml` make no difference."""
+        if self.project and self.base:
+            names = [name.removeprefix(".synapse/") for name in changes.files_at(self.project, self.base, ".synapse")]
+        else:
+            patterns = ("criteria.md", "decisions.md", "prompts/**/*.*", "recipes/*.*")
+            names = [path.relative_to(self.folder).as_posix() for one in patterns for path in self.folder.glob(one)]
+        return {name.lower().replace(".yml", ".yaml"): name for name in sorted(names)}
+
+    def read(self, name: str) -> Found | None:
+        if not (real := self.files.get(name.lower())):
+            return None
+        path, place = self.folder / real, f"{self.label}/{real}"
+        if self.project and self.base:
+            text = decode(changes.read_at(self.project, self.base, f".synapse/{real}"), place)
+            return Found(text, f"{place} at {self.base[:12]}", self.origin)
+        if self.project and path.resolve() != path and not reachable(path, self.project, self.project):
+            raise BadInput(f"{place} is a link to a file that is private or outside the project. Make it a real file.")
+        return Found(read_text(path), place, self.origin)
+
+
+def _first(shelves: Sequence[Shelf], name: str) -> Found | None:
+    return next((found for shelf in shelves if (found := shelf.read(name))), None)
+
+
+class Library:
+    def __init__(self, project: Path | None, here: Path, base: str | None = None) -> None:
+        """With a `base`, the project's files are read as they were then: a change cannot rewrite its own review."""
+        own = lineage(project or here)
+        roots = {root: above for line in (own, [] if base else lineage(here)) for above, root in enumerate(line)}
+        self.shelves = [Shelf(root / ".synapse", "project", root, base, above) for root, above in roots.items()]
+        self._own = self.shelves[: len(own)]
+        self.shelves += [Shelf(user_folder(), "user"), Shelf(SHIPPED, "shipped")]
+        self.used: dict[str, None] = {}
+        """The project's files that have gone into a prompt."""
+
+    def find(self, name: str, shelves: Sequence[Shelf] = ()) -> Found | None:
+        found = _first(shelves or self.shelves, name)
+        if found and found.origin == "project":
+            shipped = self.shelves[-1].read(name)
+            if not shipped or shipped.text != found.text:
+                self.used[found.place] = None
+        return found
+
+    def note(self, name: str) -> Found | None:
+        """The nearest `criteria.md` or `decisions.md` of the project itself."""
+        return _first(self._own, name)
+
+    def names(self, folder: str) -> list[str]:
+        suffix = ".yaml" if folder == "recipes" else ".md"
+        paths = {Path(name) for shelf in self.shelves for name in shelf.files}
+        return sorted(path.stem for path in paths if path.parent.as_posix() == folder and path.suffix == suffix)
+
+    @property
+    def sources(self) -> list[str]:
+        return [f"Shaped the prompts: {place}" for place in self.used]
+
+    @property
+    def customised(self) -> bool:
+        return any(name.startswith("prompts/") for shelf in self.shelves[:-1] for name in shelf.files)
+
+    def recipe(self, name: str) -> Recipe:
+        found = self.find(f"recipes/{name}.yaml")
+        if not found:
+            fix = f"{suggest(name, self.names('recipes'))} Or add .synapse/recipes/{name}.yaml."
+            raise BadInput(f'unknown recipe "{name}". {fix}')
+        recipe = schema.load(found.text, Recipe, found.place)
+        for prompt in [*recipe.roles, *filter(None, [recipe.task])]:
+            if not any(f"prompts/{prompt.lower()}.md" in shelf.files for shelf in self.shelves):
+                line = found.text.count("\n", 0, max(0, found.text.rfind(prompt))) + 1
+                raise BadInput(
+                    f'{found.place}, line {line}, names "{prompt}", which has no prompt. '
+                    f"{suggest(prompt, self.names('prompts'))} Or add .synapse/prompts/{prompt}.md."
+                )
+        return recipe
+
+
+@dataclass(frozen=True)
+class RecipeInfo:
+    name: str
+    origin: str
+    recipe: Recipe | None
+    error: str | None = None
+
+    @property
+    def description(self) -> str:
+        return self.recipe.description if self.recipe else f"Broken: {self.error}"
+
+
+def recipes(cwd: Path | None = None) -> list[RecipeInfo]:
+    """Every recipe on offer here. A broken one is listed with its error, and hides no other."""
+    library = Library(None, (cwd or Path.cwd()).resolve())
+    listed = []
+    for name in library.names("recipes"):
+        origin = next(shelf.origin for shelf in library.shelves if f"recipes/{name}.yaml" in shelf.files)
+        try:
+            listed.append(RecipeInfo(name, origin, library.recipe(name)))
+        except BadInput as error:
+            listed.append(RecipeInfo(name, origin, None, str(error)))
+    return listed

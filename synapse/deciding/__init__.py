@@ -1,0 +1,1 @@
+"""What follows a report: the person's decisions, the plan, and comparisons."""

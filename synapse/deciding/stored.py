@@ -1,0 +1,62 @@
+"""A finished result: written down, read back with the person's decisions, and checked."""
+
+from synapse.consensus.result import Result
+from synapse.debate.outcome import recount
+from synapse.errors import SynapseError
+from synapse.report.audit import audit
+from synapse.report.markdown import render, tally
+from synapse.report.ticks import apply_ticks
+from synapse.session.folder import REPORT, RESULT, Session
+
+
+def publish(session: Session, result: Result) -> str | None:
+    """Write the report. If a person has edited an earlier one, it is kept, and its new name is returned."""
+    kept, report = None, render(result)
+    if session.has(REPORT):
+        ours = [report, *([render(session.load(RESULT, Result))] if session.has(RESULT) else [])]
+        kept = None if session.read(REPORT) in ours else session.set_aside(REPORT, "edited")
+    session.store(RESULT, result)
+    session.write(REPORT, report)
+    record = session.record
+    record.state, record.tally, record.conflicts = (
+        "unfinished" if result.error else "finished",
+        tally(result),
+        len(result.conflicts),
+    )
+    session.save()
+    return kept
+
+
+def restore(session: Session) -> None:
+    """Write again a report that was deleted."""
+    session.write(REPORT, render(_stored(session)))
+
+
+def _stored(session: Session) -> Result:
+    return session.load(RESULT, Result) if not session.by_agent and session.has(RESULT) else recount(session)[0]
+
+
+def report_of(session: Session) -> str:
+    if not session.has(REPORT):
+        how = f"Unless it is still running, continue with: synapse resume {session.handle}"
+        how = "Its agent has not written one." if session.by_agent else how
+        raise SynapseError(f"{session.name} has no {REPORT} yet. {how}")
+    return session.read(REPORT)
+
+
+def load_result(session: Session, strict: bool = False) -> Result:
+    """The result, with the decisions ticked now. Unless `strict`, an ambiguous tick leaves its conflict open."""
+    report = report_of(session)
+    result = _stored(session)
+    result.session = str(session.folder)
+    apply_ticks(result, report, strict)
+    return result
+
+
+def check(session: Session) -> list[str]:
+    """Each way in which the session's report departs from its opinions."""
+    report = report_of(session)
+    result, ledger = recount(session)
+    stored = tally(load_result(session))
+    stale = [f"{RESULT} says {stored}, and the count is: {tally(result)}."] if stored != tally(result) else []
+    return [*([result.error] if result.error else []), *stale, *audit(report, ledger, result)]

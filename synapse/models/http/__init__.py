@@ -1,0 +1,1 @@
+"""Seats on an HTTP API."""

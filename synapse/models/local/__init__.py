@@ -1,0 +1,1 @@
+"""The seat that runs a model on this machine."""

@@ -1,0 +1,85 @@
+"""Who sits on the panel: each seat's name, role, letter and models."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from synapse.consensus.ledger import letter
+from synapse.errors import BadInput, suggest
+from synapse.files import digest
+from synapse.models.cli import CLIS
+from synapse.models.pool import Pool
+from synapse.options import Wishes
+from synapse.session.recipe import MAX_SEATS, Name, Recipe
+
+Chain = Annotated[list[str], Meta(min_length=1)]
+"""Models in the order they are tried: `A or B`."""
+
+
+class Chair(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    role: Name
+    letter: Annotated[str, Meta(pattern=r"^[A-Z]{1,2}\Z")]
+    models: Chain
+    lens: str = ""
+
+
+def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
+    """One chain for each model named. A leading `auto` gives one for each installed harness."""
+    result = []
+    for name in names:
+        parts = [pool.spelling(part) for part in re.split(r"(?i)\s+or\s+", name.strip())]
+        installed = [kind for kind in CLIS if not pool.absent(kind)] if "auto" in parts else []
+        tried = [model for part in parts for model in (installed if part == "auto" else [part])]
+        if not tried:
+            raise BadInput(
+                f"no model found: none of {', '.join(CLIS)} is installed. Install one, or name a model, "
+                f"such as --model {', '.join([*pool.config.harnesses, 'openai:MODEL', 'local'])} or file. "
+                "`synapse doctor` shows what works."
+            )
+        leading = len(installed) if parts[0] == "auto" and installed else 1
+        result += [list(dict.fromkeys([first, *tried[leading:]])) for first in tried[:leading]]
+    return result
+
+
+def seat_names(recipe: Recipe, models: int, size: int | None = None) -> list[tuple[str, str]]:
+    """Each seat's name and role."""
+    least = max(len(recipe.roles), recipe.min_seats)
+    if size is None:
+        size = least if recipe.fixed_size else max(least, models if models > 1 else recipe.lone_model_seats)
+    elif recipe.fixed_size and size != least:
+        raise BadInput(f"this recipe always has {least} seat{'s' * (least > 1)}. Leave out --seats.")
+    if not 1 <= size <= MAX_SEATS:
+        raise BadInput(f"a panel has 1 to {MAX_SEATS} seats, not {size}. Change --seats, or name fewer models.")
+    seen: Counter[str] = Counter()
+    named: dict[str, str] = {}
+    for index in range(size):
+        name = role = recipe.roles[index % len(recipe.roles)].lower()
+        while name in named:
+            seen[role] += 1
+            name = f"{role}-{seen[role] + 1}"
+        named[name] = role
+    return list(named.items())
+
+
+def seat_panel(recipe: Recipe, panel: list[list[str]], wishes: Wishes, pool: Pool, problem: str) -> list[Chair]:
+    """Roles and models both cycle over the seats. The letters are shuffled by the problem, so a rerun keeps them."""
+    named = seat_names(recipe, len(panel), wishes.seats)
+    names = [name for name, _ in named]
+    for unknown in {*wishes.pins, *wishes.lenses} - set(names):
+        raise BadInput(f'this panel has no seat "{unknown}". {suggest(unknown, names)}')
+    seed = digest(problem)
+    shuffled = sorted(names, key=lambda name: digest(seed, name))
+    return [
+        Chair(
+            name,
+            role,
+            letter(shuffled.index(name)),
+            chains([wishes.pins[name]], pool)[0] if name in wishes.pins else panel[index % len(panel)],
+            wishes.lenses.get(name, ""),
+        )
+        for index, (name, role) in enumerate(named)
+    ]

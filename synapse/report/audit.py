@@ -1,0 +1,142 @@
+"""Where a written report departs from the recount of its opinions."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from synapse.consensus.ledger import Ledger
+from synapse.consensus.markdown import clip, one_line
+from synapse.consensus.result import Result
+from synapse.report.markdown import tally
+from synapse.report.ticks import read_questions
+
+_QUOTE = re.compile(r"\s*+(?:[-*+>] +)+\**(?P<seat>[\w-]+)\** \((?P<id>[A-Z]{1,2}\d+)[^)]*\)\**:\** *(?P<text>.*)")
+_OTHER_QUOTE = re.compile(r"\s*+(?:[-*+] +(?!\[)[^\"“]{0,40}[\"“](?P<listed>.{12,})[\"”]\W{0,9}$|> +(?P<block>.{12,}))")
+_COUNTS = re.compile(r"(\d+) agreed, (\d+) conflicts?, ([\d,]+) findings?, (\d+) of (\d+) seats")
+_POINT = re.compile(r"\((\d{1,3}) of (\d{1,3})(?: seats)?(?:: ([^;()]*))?[^()]*\)\W{0,9}$")
+_FENCE = re.compile(r"(?m)^[ \t>]*+(?:`{3,}|~{3,}).*")
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    text: str
+    section: str | None
+    """`a conflict`, `an agreement` or `a finding`, if it stands in such a section."""
+    side: str | None
+    """Under a conflict, the option that it is listed for."""
+    point: re.Match[str] | None
+    """Under an agreement, that point's count of seats."""
+
+
+def audit(report: str, ledger: Ledger, result: Result) -> list[str]:
+    """One sentence for each departure; none if the report is faithful."""
+    lines = list(_lines(report, result))
+    quotes = [*_quotes(lines, ledger), *_places(lines, result)]
+    return list(dict.fromkeys([*quotes, *_numbers(report, result), *_conflicts(report, result)]))
+
+
+def _words(text: str) -> str:
+    """Text reduced to what a faithful quote must keep: Markdown, quotes and spacing may differ."""
+    return " ".join(re.findall(r"[^\W_]+|[<>=+%]|!(?==)|-(?=\d)", html.unescape(one_line(text)).casefold()))
+
+
+def _lines(report: str, result: Result) -> Iterator[_Line]:
+    titles = {"conflicts": "a conflict", result.layout.agreements.lower(): "an agreement"}
+    titles[result.layout.findings.lower()] = "a finding"
+    title, conflict, side, point = "", "", None, None
+    for number, line in enumerate(report.split("\n"), 1):
+        if line.startswith("## "):
+            title, side, point = line[3:].strip().lower(), None, None
+        elif found := re.match(r"#+ Conflict (\d+)", line):
+            conflict, side = found[1], None
+        elif found := re.match(r"\W*For (\d+)\b", line):
+            side = f"option {found[1]} of conflict {conflict}"
+        elif titles.get(title) == "an agreement" and not _QUOTE.match(line) and not line.startswith(" "):
+            point = _POINT.search(line) or point
+        if title not in ("what we learned", "seats"):
+            yield _Line(number, line, titles.get(title), side, point)
+
+
+def _quotes(lines: list[_Line], ledger: Ledger) -> Iterator[str]:
+    """Quotes that no seat wrote, and claims that are not quoted exactly once."""
+    said = _words(" ".join(passage.text for passage in ledger.transcript))
+    cited: dict[str, bool] = {}
+    uncited = []
+    for line in lines:
+        quote = _QUOTE.match(line.text)
+        if not quote or (line.text.startswith(">") and not line.section):
+            uncited.append(line.text)
+            other = _OTHER_QUOTE.match(line.text) if line.section else None
+            if other and _words(text := other["listed"] or other["block"]) not in said:
+                yield f'line {line.number}: no seat wrote "{clip(text, 120)}"'
+            continue
+        claim, words = ledger.claims.get(quote["id"]), _words(quote["text"])
+        if not claim or claim.seat != quote["seat"] or words not in _words(claim.text):
+            yield f'line {line.number}: {quote["seat"]} did not write "{clip(quote["text"], 120)}" as {quote["id"]}.'
+        elif claim.id in cited:
+            yield f"line {line.number}: {claim.id} is quoted twice."
+        else:
+            cited[claim.id] = words == _words(claim.text)
+    # What is not cited whole by its ID may still stand whole elsewhere: at the end if long, or in a reply shown whole.
+    text = _words(re.sub(r"(?m)^> ?", "", _FENCE.sub("", "\n".join(uncited))))
+    for claim in ledger.claims.values():
+        if not cited.get(claim.id) and _words(_FENCE.sub("", claim.text)) not in text:
+            yield f'{claim.id} by {claim.seat} is left out or reworded: "{clip(claim.text, 120)}"'
+
+
+def _places(lines: list[_Line], result: Result) -> Iterator[str]:
+    """Claims under the wrong heading, and points with the wrong seats or with no claim behind them."""
+    agreed = {claim.id: agreement for agreement in result.agreements for claim in agreement.claims}
+    sides = {
+        claim.id: f"option {index} of conflict {number}"
+        for number, conflict in enumerate(result.conflicts, 1)
+        for index, option in enumerate(conflict.options, 1)
+        for claim in option.claims
+    }
+    unbacked: dict[re.Match[str], int] = {}
+    backed = set()
+    for line in lines:
+        if line.point:
+            unbacked.setdefault(line.point, line.number)
+        if not line.section or not (quote := _QUOTE.match(line.text)):
+            continue
+        id, point = quote["id"], line.point
+        place = "a conflict" if id in sides else "an agreement" if id in agreed else "a finding"
+        backed.add(point)
+        if place != line.section or (line.side or sides.get(id)) != sides.get(id):
+            shown = line.side or line.section
+            yield f"line {line.number}: {id} is shown as {shown}, but the count makes it {sides.get(id, place)}."
+        elif point and (seats := agreed[id].seats):
+            named = set(re.findall(r"[\w-]+", point[3] or "")) - {"and"} or set(seats)
+            if (int(point[1]), int(point[2]), named) != (len(seats), result.answering, set(seats)):
+                held = f"{', '.join(seats)} ({len(seats)} of {result.answering})"
+                yield f"line {unbacked[point]}: this point is held by {held}, not {point[0].strip()}."
+    yield from (
+        f"line {number}: no claim is quoted for this point." for one, number in unbacked.items() if one not in backed
+    )
+
+
+def _numbers(report: str, result: Result) -> Iterator[str]:
+    head = re.split(r"(?m)^## ", report)[0].partition("\n")[2].split("\n")
+    lines = "\n".join(line[:300] for line in head if "agree" in line.lower() and not line.startswith("> Missing"))
+    right, stated = tally(result), re.search(r"(\d+(?:\.\d+)?) ?%", lines)
+    if (float(stated[1]) if stated else None) != result.agreement:
+        yield f"wrong percentage: the report says {stated[0] if stated else 'none'}, and the count is: {right}."
+    elif (counts := _COUNTS.search(right)) and counts.groups() not in _COUNTS.findall(lines):
+        yield f"wrong or missing counts: the tally should read: {right}."
+
+
+def _conflicts(report: str, result: Result) -> Iterator[str]:
+    questions = read_questions(report)
+    if len(questions) != len(result.conflicts):
+        yield f'the report has {len(questions)} "### Conflict N:" headings, and the count has {len(result.conflicts)}.'
+        return
+    for question, conflict in zip(questions, result.conflicts, strict=True):
+        boxes = [box.text.rpartition("(") for box in question.boxes if box.number]
+        options = [_words(option.option) for option in conflict.options]
+        swapped = any(_words(box[0]) in set(options) - {own} for box, own in zip(boxes, options, strict=False))
+        if swapped or [set(re.findall(r"[\w-]+", box[2])) for box in boxes] != [set(o.seats) for o in conflict.options]:
+            sides = "; ".join(f"{clip(option.option, 60)} ({', '.join(option.seats)})" for option in conflict.options)
+            yield f"conflict {question.number} should have one box for each side, in this order: {sides}."

@@ -1,0 +1,1 @@
+"""A session's folder: its files, records, permissions and history."""
