@@ -18,7 +18,12 @@ from synapse.session.problem import PROBLEM_LIMIT, Problem
 
 
 def gather(
-    problem: Problem, options: Options, library: Library, project: Path | None, kept: Material | None
+    problem: Problem,
+    options: Options,
+    library: Library,
+    project: Path | None,
+    kept: Material | None,
+    reviewing: bool = False,
 ) -> tuple[Material, list[str]]:
     """The material, and a warning for whatever was skipped. `kept` is what an earlier session hands on."""
     documents, warnings = list(kept.attachments) if kept else [], []

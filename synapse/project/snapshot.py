@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from synapse.errors import BadInput
@@ -20,9 +20,13 @@ class Snapshot:
     """Relative to the root, with forward slashes, sorted."""
     digest: str
     """Of the names and contents."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that name the files which are masked or left out."""
 
 
-def take(project: Path, into: Path, exclude: Sequence[Path] = ()) -> Snapshot:
+def take(
+    project: Path, into: Path, exclude: Sequence[Path] = (), *, base: str | None = None, allow_secrets: bool = False
+) -> Snapshot:
     """Copy the text files that seats may see into an empty folder, which the caller removes."""
     sizes = list_files(project, [*exclude, into]).sizes
     _check_size(project, sizes)
