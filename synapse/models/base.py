@@ -65,6 +65,9 @@ class CallError(Exception):
     provider asked for, or 0 to leave the wait to the pool.
     """
 
+    spent: "Reply | None" = None
+    """The tokens and cost of what was paid for all the same. The pool sets it."""
+
     def __init__(self, cause: Cause, detail: str, fix: str, retry_after: float | None = None) -> None:
         super().__init__(f"{cause}{': ' + detail.rstrip('. ') if detail else ''}. {fix}".strip())
         self.cause, self.detail, self.fix, self.retry_after = cause, detail, fix, retry_after
@@ -92,6 +95,8 @@ class Call:
     activity: Activity = field(default_factory=Activity)
     effort: Effort | None = None
     """How hard to think, for a harness that has such a setting."""
+    paid: list["Reply"] = field(default_factory=list)
+    """A harness adds each paid request that it does not return, such as a turn with tools. The pool adds them up."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,10 @@ class Reply:
     cut_off: bool = False
     note: str | None = None
     """Something the report must say about this reply, such as a fallback."""
+    cache_read: int = 0
+    """How many of `tokens_in` came from the provider's cache."""
+    cache_written: int = 0
+    """How many of `tokens_in` went into it, where the provider charges for that."""
 
 
 @dataclass(frozen=True)
@@ -149,8 +158,10 @@ class Harness(ABC):
         """The tokens of brief that the model can hold, where known."""
         return None
 
-    def price(self, model: str, tokens_in: int, tokens_out: int) -> float | None:
-        """The list price of a call, where known."""
+    def price(
+        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
+    ) -> float | None:
+        """The list price of a request, where known. The cached tokens are among `tokens_in`."""
         return None
 
     @abstractmethod

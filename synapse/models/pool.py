@@ -2,7 +2,9 @@
 
 import asyncio
 import importlib
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from synapse.config import Config
 from synapse.errors import BadInput, suggest
@@ -14,6 +16,7 @@ PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
 BUILT_IN = (*CLIS, *PROVIDERS, "local", "file")
 ATTEMPTS = 3
 LONGEST_WAIT = 60
+Number = TypeVar("Number", int, float)
 
 
 class Pool:
@@ -78,21 +81,55 @@ class Pool:
         if missing := harness.absent(model):
             raise missing
         await harness.prepare(model, call.notify)
+        call = replace(call, paid=[])
         try:
-            async with asyncio.timeout(call.timeout):
-                reply = await _retrying(harness, model, call)
-        except TimeoutError:
-            fix = "Raise --timeout, or try again."
-            raise CallError(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s", fix) from None
-        if not reply.text.strip():
-            raise CallError(Cause.EMPTY, "", "Try again, or use another model.")
-        if len(reply.text.encode(errors="replace")) > REPLY_LIMIT:
-            detail = f"the reply is over the limit of {REPLY_LIMIT / MB:g} MB"
-            raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
-        if reply.cost is None and reply.tokens_in is not None and reply.tokens_out is not None:
-            harness, model = self.find(reply.model or name)
-            reply = replace(reply, cost=harness.price(model, reply.tokens_in, reply.tokens_out))
-        return reply
+            reply = await _in_time(harness, model, call)
+            call.paid.append(reply)
+            _check_text(reply.text)
+        except CallError as error:
+            error.spent = self._total(name, call.paid) if call.paid else None
+            raise
+        return self._total(name, call.paid)
+
+    def _total(self, name: str, requests: list[Reply]) -> Reply:
+        """The last reply, with the tokens and cost of all. Each is priced alone, as rates depend on its length."""
+        return replace(
+            requests[-1],
+            tokens_in=_known_sum(one.tokens_in for one in requests),
+            tokens_out=_known_sum(one.tokens_out for one in requests),
+            cache_read=sum(one.cache_read for one in requests),
+            cache_written=sum(one.cache_written for one in requests),
+            cost=_known_sum(self._cost(name, one) for one in requests),
+        )
+
+    def _cost(self, name: str, reply: Reply) -> float | None:
+        if reply.cost is not None or reply.tokens_in is None or reply.tokens_out is None:
+            return reply.cost
+        harness, model = self.find(reply.model or name)
+        if reply.cache_read or reply.cache_written:
+            return harness.price(model, reply.tokens_in, reply.tokens_out, reply.cache_read, reply.cache_written)
+        return harness.price(model, reply.tokens_in, reply.tokens_out)
+
+
+def _known_sum(values: Iterable[Number | None]) -> Number | None:
+    known = [value for value in values if value is not None]
+    return sum(known[1:], known[0]) if known else None
+
+
+def _check_text(text: str) -> None:
+    if not text.strip():
+        raise CallError(Cause.EMPTY, "", "Try again, or use another model.")
+    if len(text.encode(errors="replace")) > REPLY_LIMIT:
+        detail = f"the reply is over the limit of {REPLY_LIMIT / MB:g} MB"
+        raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
+
+
+async def _in_time(harness: Harness, model: str, call: Call) -> Reply:
+    try:
+        async with asyncio.timeout(call.timeout):
+            return await _retrying(harness, model, call)
+    except TimeoutError:
+        raise CallError(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s", "Raise --timeout, or try again.") from None
 
 
 async def _retrying(harness: Harness, model: str, call: Call) -> Reply:

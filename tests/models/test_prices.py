@@ -24,6 +24,12 @@ def test_each_provider_has_its_list_prices(provider, model, rates):
     assert price(provider, model, 2000, 500) == pytest.approx((2000 * rates[0] + 500 * rates[1]) / 1e6)
 
 
+def test_cached_tokens_have_their_own_rates():
+    dollars = (1000 * 3 + 8000 * 0.3 + 1000 * 3.75 + 100 * 15) / 1e6
+    assert price("anthropic", "claude-sonnet-4-5", 10_000, 100, 8000, 1000) == pytest.approx(dollars)
+    assert price("openai", "gpt-4o-mini", 2000, 0, 1000) == pytest.approx((150 + 75) / 1e6)
+
+
 def test_a_long_call_pays_the_higher_rate():
     assert price("google", "gemini-1.5-pro", 300_000, 0) == pytest.approx(0.75)
 

@@ -87,8 +87,10 @@ class Api(Harness):
             return self._measured.get(model) or ollama.assumed_context(model)
         return self._context or prices.context_window(self.provider, model)
 
-    def price(self, model: str, tokens_in: int, tokens_out: int) -> float | None:
-        return prices.price(self.provider, model, tokens_in, tokens_out)
+    def price(
+        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
+    ) -> float | None:
+        return prices.price(self.provider, model, tokens_in, tokens_out, cache_read, cache_written)
 
     async def ask(self, model: str, call: Call) -> Reply:
         try:
