@@ -1,10 +1,18 @@
 import os
+import sys
 from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.panel import Panel
+
+pytest_plugins = ["tests.real"]
+
+# Many container images turn Python's bytecode cache off. Each process that a test starts would then compile Synapse.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

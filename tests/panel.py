@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from tests import forks
+
 SEAT = Path(__file__).with_name("seat.py")
 
 
@@ -88,15 +90,21 @@ class Panel:
         return seats
 
     def start(self, *arguments, stdin=subprocess.DEVNULL, cwd=None, **more):
+        """A command in a fresh Python, for a test that signals it or gives it streams of its own."""
         command = [sys.executable, "-m", "synapse", *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more
         return subprocess.Popen(command, cwd=cwd or self.project, stdin=stdin, text=True, encoding="utf-8", **pipes)
 
     def cli(self, *arguments, code=0, stdin=None, cwd=None):
-        process = self.start(*arguments, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE, cwd=cwd)
-        out, err = process.communicate(stdin, timeout=180)
+        """Run a command to its end, and check its exit code."""
+        if forks.SUPPORTED:
+            ended, out, err = forks.run(list(map(str, arguments)), cwd or self.project, stdin, timeout=180)
+        else:
+            process = self.start(*arguments, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE, cwd=cwd)
+            out, err = process.communicate(stdin, timeout=180)
+            ended = process.returncode
         assert "Traceback" not in err, err
-        assert process.returncode == code, f"exit {process.returncode}\n{out}\n{err}"
+        assert ended == code, f"exit {ended}\n{out}\n{err}"
         return subprocess.CompletedProcess(arguments, code, out, err)
 
     def json(self, *arguments, **more):

@@ -8,6 +8,7 @@ import pytest
 
 from synapse.files import SHIPPED
 
+pytestmark = pytest.mark.real
 UV = SHIPPED / "scripts/uv"
 
 

@@ -16,6 +16,8 @@ from unittest.mock import patch
 import psutil
 from filelock import FileLock
 
+from tests import real
+
 PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
 FOLDER = Path(__file__).parents[2] / ".tools" / "harnesses"
 BASICS = "node git sh bash env cat ls echo printf sleep touch mkdir rm cp mv head tail sed grep find uname which ps"
@@ -31,6 +33,7 @@ def pinned(name):
 
 def install(name):
     """The harness's program, installed first if need be. Each has its own folder, since versions share a command."""
+    real.require_mark("installs a harness")
     folder = FOLDER / f"{name}@{pinned(name)}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "install.lock"):
@@ -81,11 +84,11 @@ def swapped(variables):
 
 
 def descendants(pid=None):
-    """The running processes below this one, or below `pid`, apart from Synapse's watchdog."""
+    """The running processes below this one, or below `pid`, apart from Synapse's watchdog and the panel's forks.py."""
     found = []
     for process in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.Error):
-            if running(process) and not any(part.endswith("watchdog.py") for part in process.cmdline()):
+            if running(process) and not any(part.endswith(("watchdog.py", "forks.py")) for part in process.cmdline()):
                 found.append(process)
     return found
 

@@ -45,6 +45,7 @@ def workers():
     return [child for child in psutil.Process().children() if local_worker.__name__ in child.cmdline()]
 
 
+@pytest.mark.real
 def test_one_quiet_load_answers_every_kind_of_call(capfd, tmp_path, monkeypatch):
     (tmp_path / "mistralrs.py").write_text("raise SystemExit('the current folder was imported')")
     monkeypatch.chdir(tmp_path)
@@ -69,6 +70,7 @@ def test_one_quiet_load_answers_every_kind_of_call(capfd, tmp_path, monkeypatch)
     assert not workers()
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("moment", ["loading the model", "reading the brief"])
 def test_cancelling_leaves_nothing_running_and_the_next_call_works(moment):
     async def scenario(pool):
@@ -81,6 +83,7 @@ def test_cancelling_leaves_nothing_running_and_the_next_call_works(moment):
     assert in_pool(scenario).text
 
 
+@pytest.mark.real
 def test_a_model_that_the_system_kills_is_a_clear_error():
     call = replace(CALL, notify=lambda line: line == "loading the model" and workers()[0].kill())
     with pytest.raises(CallError, match="too little memory"):
@@ -92,6 +95,7 @@ def test_the_model_ends_when_its_parent_is_gone():
     assert subprocess.run(command, input=b"", timeout=60).returncode == 0
 
 
+@pytest.mark.real
 def test_a_name_that_is_no_model_is_a_clear_error():
     assert failure("local:not/a/model").cause == Cause.UNKNOWN_MODEL
 
