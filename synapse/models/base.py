@@ -29,6 +29,7 @@ class Cause(StrEnum):
     CUT_OFF = "cut off"
     TIMED_OUT = "timed out"
     EMPTY = "empty reply"
+    OUTDATED = "outdated"
     NO_TOOLS = "cannot use tools"
     """The harness now knows that, so the call is made again with a brief for a model without tools."""
     FAILED = "failed"
@@ -83,6 +84,10 @@ class Call:
     timeout: float = 600
     project: Path | None = None
     """The snapshot, or None when the call reads nothing."""
+    original: Path | None = None
+    """The folder that the snapshot copies. The user's own rules name files by this path."""
+    reading: Reading | None = None
+    """What the brief was written for. By default it is what `Harness.reading` says at the time of the call."""
     location: str = ""
     """Says where the snapshot is. A harness that does not run inside it appends this to the brief."""
     web: bool = False
