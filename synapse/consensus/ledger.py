@@ -23,9 +23,11 @@ def letter(index: int) -> str:
 
 
 class Ledger:
-    def __init__(self, letters: Mapping[str, str], short: bool = False) -> None:
+    def __init__(self, letters: Mapping[str, str], short: bool = False, first_rules: bool = False) -> None:
         self.letters = letters
         self.short = short
+        self.first_rules = first_rules
+        """Read and count as version 0.1.0 did, so that the IDs and conflicts of a session it stored stay the same."""
         self.claims: dict[str, Claim] = {}
         self.opinions: dict[str, Opinion] = {}
         """By seat, for the seats that answered."""

@@ -33,12 +33,6 @@ def choice_of(position: str | None, choices: Sequence[str]) -> str | None:
     return max(fitting, key=len, default=None)
 
 
-def stance(position: str, choices: Sequence[str]) -> str | None:
-    """What code can tell of a position's side: its choice, or an opening yes or no."""
-    opening = re.match(r"[\W_]*(yes|no)[*_]*\s*(?:[.,:;!—–]|- |$)", position, re.IGNORECASE)
-    return choice_of(position, choices) or (opening[1].lower() if opening else None)
-
-
 def equal_groups(positions: Sequence[str], choices: Sequence[str] = ()) -> list[list[int]]:
     """The indexes of the positions, grouped by equality, the largest group first."""
     texts = [unicodedata.normalize("NFC", position).strip() for position in positions]

@@ -9,6 +9,7 @@ Verdict = Literal["synthesis", "judge", "majority", "none"]
 VERDICTS: tuple[str, ...] = get_args(Verdict)
 Weight = Literal["must", "should", "note"]
 """Do not go ahead without it; worth doing now; good to know."""
+WEIGHTS: tuple[Weight, ...] = get_args(Weight)
 
 
 class Location(Struct, frozen=True):
@@ -63,6 +64,10 @@ class Claim(Struct):
     since: Literal["new", "open"] | None = None
     """In a second review of a branch: whether the first review already made its point."""
 
+    @property
+    def stands(self) -> bool:
+        return self.withdrawn is None
+
     def voters(self, vote: str) -> set[str]:
         return {cast.seat for cast in self.votes if cast.vote == vote}
 
@@ -73,6 +78,9 @@ class Finding(Claim):
     point: str = ""
     """In the lead's words, or else in the seat's."""
     weight: Weight = "note"
+
+    def __post_init__(self) -> None:
+        self.point = self.point or self.text
 
 
 class Agreement(Struct):
@@ -169,7 +177,7 @@ class Result(Struct, kw_only=True):
     seats: list[Seat] = []
     agreements: list[Agreement] = []
     conflicts: list[Conflict] = []
-    findings: list[Claim] = []
+    findings: list[Finding] = []
     withdrawn: list[Claim] = []
     choices: dict[str, list[str]] = {}
     lead: str | None = None
@@ -202,4 +210,4 @@ class Result(Struct, kw_only=True):
         """Every claim of the session, each once."""
         options = [option for conflict in self.conflicts for option in conflict.options]
         groups: list[Agreement | Option] = [*options, *self.agreements]
-        return [claim for group in groups for claim in group.claims] + self.findings + self.withdrawn
+        return [*(claim for group in groups for claim in group.claims), *self.findings, *self.withdrawn]

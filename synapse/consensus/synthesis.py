@@ -4,19 +4,26 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from synapse.consensus.ballot import CLAIM_ID
 from synapse.consensus.opinion import spoken
+from synapse.consensus.result import WEIGHTS, Weight
 
 _KEYS = {"claim_ids": "claims", "ids": "claims", "sides": "options", "disagreements": "conflicts"}
 """What leads write for the keys that they were given."""
+_LISTS = ("agreements", "findings", "conflicts")
 
 
 @dataclass(frozen=True)
 class Group:
+    """A point or an option, with the IDs of the claims that the lead puts behind it."""
+
     text: str
     ids: list[str]
+    weight: Weight | None = None
+    then: list["Group"] = field(default_factory=list)
+    earlier: int | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Split:
     options: list[Group]
     recommended: str = ""
     check: str = ""
+    kind: Literal["choice", "fact"] = "choice"
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,14 @@ class Synthesis:
     conflicts: list[Split] = field(default_factory=list)
     learned: dict[str, str] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
+    findings: list[Group] = field(default_factory=list)
+
+    @property
+    def repeats(self) -> dict[str, int]:
+        """By claim ID, the number of the earlier review's point that the claim makes again."""
+        options = [option for split in self.conflicts for option in split.options]
+        points = [*self.agreements, *self.findings, *options, *(point for one in options for point in one.then)]
+        return {id: point.earlier for point in points if point.earlier for id in point.ids}
 
 
 def parse_synthesis(reply: str) -> Synthesis | None:
@@ -41,47 +57,77 @@ def parse_synthesis(reply: str) -> Synthesis | None:
     data = _find(spoken(reply))
     if data is None:
         return None
+    scores = {letter: _number(raw) for letter, raw in _by_letter(data.get("scores")).items()}
     return Synthesis(
-        _text(data.get("answer")),
-        [Group(_text(item.get("point")), _ids(item.get("claims"))) for item in _records(data.get("agreements"))],
-        [
+        answer=_text(data.get("answer")),
+        agreements=_groups(data.get("agreements"), "point"),
+        findings=_groups(data.get("findings"), "point", "note"),
+        conflicts=[
             Split(
                 _text(item.get("question")),
-                [Group(_text(one.get("option")), _ids(one.get("claims"))) for one in _records(item.get("options"))],
+                _groups(item.get("options"), "option"),
                 _text(item.get("recommended")),
                 _text(item.get("check")),
+                "fact" if _text(item.get("kind")).lower() == "fact" else "choice",
             )
             for item in _records(data.get("conflicts"))
         ],
-        {letter: _text(value) for letter, value in _by_letter(data.get("learned")).items()},
-        {letter: score for letter, raw in _by_letter(data.get("scores")).items() if (score := _score(raw)) is not None},
+        learned={letter: _text(value) for letter, value in _by_letter(data.get("learned")).items()},
+        scores={letter: score for letter, score in scores.items() if score is not None},
     )
 
 
-def reply_schema(ids: list[str], letters: list[str], scored: bool) -> dict[str, Any]:
-    """The reply's JSON schema, for a harness that can hold a model to one."""
+def reply_schema(ids: list[str], letters: list[str], scored: bool, earlier: bool = False) -> dict[str, Any]:
+    """The reply's JSON schema, for a harness that can hold a model to one.
+
+    Strict schemas have no optional keys. With `earlier`, a point gives the number of the one that it repeats, or 0.
+    """
 
     def record(**fields: object) -> dict[str, Any]:
         return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
     def several(item: object, least: int, most: int) -> dict[str, Any]:
-        return {"type": "array", "items": item, "minItems": least, "maxItems": most}
+        return {"type": "array", "items": item, "minItems": least, "maxItems": max(least, most)}
 
-    text = {"type": "string"}
-    claim = {"type": "string", "enum": ids}
-    options = several(record(option=text, claims=several(claim, 1, len(ids))), 2, max(2, len(letters)))
-    score = {"type": "integer"}
+    def one_of(*words: str) -> dict[str, Any]:
+        return {"type": "string", "enum": list(words)}
+
+    def claims(least: int) -> dict[str, Any]:
+        return several(one_of(*ids), least, len(ids))
+
+    def points(least_claims: int) -> dict[str, Any]:
+        repeated = {"earlier": number} if earlier else {}
+        point = record(point=text, weight=one_of(*WEIGHTS), claims=claims(least_claims), **repeated)
+        return several(point, 0, len(ids) // least_claims)
+
+    text, number = {"type": "string"}, {"type": "integer"}
+    options = several(record(option=text, claims=claims(1), then=points(1)), 2, len(letters))
+    conflict = record(question=text, kind=one_of("choice", "fact"), options=options, recommended=text, check=text)
     return record(
         answer=text,
-        agreements=several(record(point=text, claims=several(claim, 2, max(2, len(ids)))), 0, len(ids) // 2),
-        conflicts=several(record(question=text, options=options, recommended=text, check=text), 0, len(ids) // 2),
+        agreements=points(2),
+        findings=points(1),
+        conflicts=several(conflict, 0, len(ids) // 2),
         learned=record(**dict.fromkeys(letters, text)),
-        **({"scores": record(**dict.fromkeys(letters, score))} if scored else {}),
+        **({"scores": record(**dict.fromkeys(letters, number))} if scored else {}),
     )
 
 
+def _groups(value: object, label: str, usual_weight: Weight | None = None) -> list[Group]:
+    return [
+        Group(
+            _text(item.get(label)),
+            _ids(item.get("claims")),
+            next((one for one in WEIGHTS if _text(item.get("weight")).lower().startswith(one)), usual_weight),
+            _groups(item.get("then"), "point") if label == "option" else [],
+            max(0, int(_number(item.get("earlier")) or 0)) or None,
+        )
+        for item in _records(value)
+    ]
+
+
 def _find(text: str) -> dict[str, Any] | None:
-    if not re.search(r"agreements|conflicts", text, re.IGNORECASE) or "{" not in text:
+    if not re.search("|".join(_LISTS), text, re.IGNORECASE) or "{" not in text:
         return None
     try:
         try:
@@ -96,7 +142,7 @@ def _find(text: str) -> dict[str, Any] | None:
         return None
     found = _records(data)
     found = [inner for item in found if len(item) == 1 for inner in _records(*item.values())] + found
-    grouping = [item for item in found if any(isinstance(item.get(key), list) for key in ("agreements", "conflicts"))]
+    grouping = [item for item in found if any(isinstance(item.get(key), list) for key in _LISTS)]
     best = max(reversed(grouping), key=lambda item: len(str(item)), default=None)
     # A reply that stops before its conflicts are over would pass for one that found none.
     complete = text.rstrip("` \n").endswith("]") or text.count("{") <= text.count("}")
@@ -132,9 +178,9 @@ def _by_letter(value: object) -> dict[str, object]:
     return {str(key).upper().removeprefix("SEAT").strip(" []"): item for key, item in items}
 
 
-def _score(value: object) -> float | None:
+def _number(value: object) -> float | None:
     try:
-        score = float(str(value).split("/")[0])
+        number = float(str(value).split("/")[0])
     except ValueError:
         return None
-    return score if math.isfinite(score) else None
+    return number if math.isfinite(number) else None

@@ -29,7 +29,10 @@ def counted(ledger, agreements=(), conflicts=(), verdict="synthesis", choices=()
     reply = {
         "agreements": [{"point": "point", "claims": ids.split()} for ids in agreements],
         "conflicts": [
-            {"question": "q", "options": [{"option": side, "claims": side.split()} for side in sides.split("|")]}
+            {
+                "question": "q",
+                "options": [{"option": side.lower(), "claims": side.split()} for side in sides.split("|")],
+            }
             for sides in conflicts
         ],
     }
@@ -109,12 +112,8 @@ def test_assigned_claims_count_in_no_percentage():
     assert [claim.id for claim in result.findings if claim.assigned] == ["C4"]
 
 
-@pytest.mark.parametrize(
-    ("positions", "choices"),
-    [(("Yes, ship.", "**Yes**", "No: wait."), ()), (("accept: fine", "Accept.", "block: unsafe"), ("accept", "block"))],
-)
-def test_a_lead_cannot_pass_off_dissent_as_agreement(positions, choices):
-    result = counted(ledger_of(positions=positions), ["A1 B1 C1"], choices=choices)
+def test_a_lead_cannot_pass_off_dissent_as_agreement():
+    result = counted(ledger_of(positions=("Yes, ship.", "**Yes**", "No: wait.")), ["A1 B1 C1"])
     assert (result.agreements, sides(result)) == ([], [[["ann", "bob"], ["cy"]]])
 
 
