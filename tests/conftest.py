@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from unittest.mock import patch
 
@@ -13,6 +14,9 @@ pytest_plugins = ["tests.real"]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
+# A shell makes its background jobs ignore Ctrl-C. The processes that tests interrupt would inherit that, and hang.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -1,4 +1,4 @@
-"""Runs `synapse` commands in forks of a process that has the imports done, since those take longer than most commands.
+"""Runs Python code in forks of a process that has imported Synapse, since that takes longer than most commands do.
 
 Each command still is a process of its own, with real pipes, its own environment and folder, and a real exit code.
 """
@@ -21,6 +21,7 @@ import traceback
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 SUPPORTED = sys.platform == "linux"
 """Windows cannot fork, and on macOS a fork may crash in the system's libraries."""
@@ -48,8 +49,8 @@ class Server:
         self.socket.close()
         self.process.communicate()
 
-    def start(self, arguments, cwd, streams):
-        request = {"arguments": arguments, "cwd": os.path.abspath(cwd), "variables": dict(os.environ)}  # noqa: PTH100
+    def start(self, source, arguments, cwd, streams):
+        request = {"source": source, "arguments": arguments, "cwd": str(cwd), "variables": dict(os.environ)}
         socket.send_fds(self.socket, [json.dumps(request).encode()], streams)
         for stream in streams:
             os.close(stream)
@@ -63,8 +64,13 @@ class Server:
         return int(message)
 
 
-def run(arguments, cwd, stdin, timeout):
-    """The exit code, stdout and stderr of a command. With `stdin=None` it reads the null device."""
+def run(source, arguments, cwd, stdin=None, timeout=180):
+    """Like `python -c SOURCE ARGUMENTS`, with the output captured. With `stdin=None` it reads the null device."""
+    arguments = [str(argument) for argument in arguments]
+    if not SUPPORTED:
+        feed = {"stdin": subprocess.DEVNULL} if stdin is None else {"input": stdin}
+        command = [sys.executable, "-c", source, *arguments]
+        return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=timeout, **feed)
     idle = _idle[frozenset(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LC_", "LANG")))]
     try:
         server = idle.pop()
@@ -72,7 +78,7 @@ def run(arguments, cwd, stdin, timeout):
         server = Server()
     their_in, our_in = (os.open(os.devnull, os.O_RDWR), None) if stdin is None else os.pipe()
     (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe()
-    pid = server.start(arguments, cwd, [their_in, their_out, their_err])
+    pid = server.start(source, arguments, Path(cwd).absolute(), [their_in, their_out, their_err])
     with ThreadPoolExecutor() as threads:
         out, err = threads.submit(_read, our_out), threads.submit(_read, our_err)
         if stdin is not None:
@@ -83,7 +89,7 @@ def run(arguments, cwd, stdin, timeout):
             os.kill(pid, signal.SIGKILL)
             raise
     idle.append(server)
-    return code, out.result(), err.result()
+    return subprocess.CompletedProcess(arguments, code, out.result(), err.result())
 
 
 def _read(descriptor):
@@ -129,8 +135,9 @@ def _serve(tests):
         pid = os.fork()
         if pid == 0:
             tests.close()
-            _become(streams, **json.loads(message))
-            os._exit(_command())
+            request = json.loads(message)
+            _become(streams, request["arguments"], request["cwd"], request["variables"])
+            os._exit(_execute(request["source"]))
         for stream in streams:
             os.close(stream)
         tests.send(b"%d" % pid)
@@ -146,14 +153,14 @@ def _become(streams, arguments, cwd, variables):
     os.environ.update(variables)
     time.tzset()
     tempfile.tempdir = None
-    sys.argv[:] = ["synapse", *arguments]
+    sys.argv[:] = ["-c", *arguments]
 
 
-def _command():
-    """Run the command and end as Python does, except for the slow freeing of every object. Gives the exit code."""
+def _execute(source):
+    """Run the code and end as Python does, except for the slow freeing of every object. Gives the exit code."""
     code = 0
     try:
-        importlib.import_module("synapse.__main__")
+        exec(source, {"__name__": "__main__"})
     except SystemExit as ending:
         code = ending.code or 0
     except BaseException:

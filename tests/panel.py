@@ -97,15 +97,14 @@ class Panel:
 
     def cli(self, *arguments, code=0, stdin=None, cwd=None):
         """Run a command to its end, and check its exit code."""
-        if forks.SUPPORTED:
-            ended, out, err = forks.run(list(map(str, arguments)), cwd or self.project, stdin, timeout=180)
-        else:
-            process = self.start(*arguments, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE, cwd=cwd)
-            out, err = process.communicate(stdin, timeout=180)
-            ended = process.returncode
-        assert "Traceback" not in err, err
-        assert ended == code, f"exit {ended}\n{out}\n{err}"
-        return subprocess.CompletedProcess(arguments, code, out, err)
+        done = forks.run("import synapse.__main__", arguments, cwd or self.project, stdin)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def python(self, source, *arguments):
+        """Like `python -c` in the project, but with Synapse's imports already paid for."""
+        return forks.run(source, arguments, self.project)
 
     def json(self, *arguments, **more):
         return json.loads(self.cli(*arguments, "--json", **more).stdout)
