@@ -4,5 +4,3 @@ reads_project: true
 choices: [accept, revise, block]
 verdict: synthesis
 task: tasks/review
-report:
-  answer: What to change

@@ -81,7 +81,7 @@ def _plan(session: Session, result: Result, library: Library) -> str:
         question = inline(conflict.question)
         backing = conflict.options[conflict.picked - 1].claims if conflict.picked else []
         decided.append(
-            {"question": question, "decision": inline(conflict.decision or ""), "claims": cite(backing, whole=True)}
+            {"question": question, "decision": inline(conflict.decision or ""), "claims": cite(backing)}
         )
         others = [option for number, option in enumerate(conflict.options, 1) if number != conflict.picked]
         rejected += [{"question": question, "option": inline(option.option)} for option in others]
@@ -89,7 +89,7 @@ def _plan(session: Session, result: Result, library: Library) -> str:
         {
             "point": inline(one.point.replace("**", "")),
             "seats": f"{len(one.seats)} of {result.answering} seats",
-            "claims": cite(one.claims, whole=True),
+            "claims": cite(one.claims),
         }
         for one in result.agreements
     ]
@@ -100,7 +100,7 @@ def _plan(session: Session, result: Result, library: Library) -> str:
         "rejected": rejected,
         "agreed": agreed,
         "answer": quoted(result.answer) if result.answer else "",
-        "findings": "\n".join(cite([claim], whole=True) for claim in result.findings),
+        "findings": "\n".join(cite([claim]) for claim in result.findings),
         "assigned": any(claim.assigned for claim in result.findings),
     }
     return Templates(library).render("plan", variables) + "\n"
