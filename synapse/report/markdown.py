@@ -136,7 +136,8 @@ def _evidence(shown: View) -> Iterator[str]:
     for section in shown.sections:
         yield f"### Behind the {section.kind}"
         for point in section.points:
-            yield _backed(point, f"{point.backing}: {', '.join(point.seats)}" if len(point.seats) > 1 else "")
+            backing = "; ".join([f"{point.backing}: {', '.join(point.seats)}", *point.remarks])
+            yield _backed(point, backing if section.kind == "agreements" else "")
     evidence = shown.evidence
     yield f"### Withdrawn\n\n{cite(evidence.withdrawn)}" if evidence.withdrawn else ""
     yield f"### {inline(evidence.reasoning_title)}" if evidence.reasoning else ""

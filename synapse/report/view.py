@@ -26,7 +26,8 @@ from synapse.consensus.result import (
 from synapse.report.ticks import Question, explain, read_questions
 from synapse.report.wording import by_id, plural, without_ids
 
-NOTES_ON_PAGE = 5
+FEWEST_NOTES, MOST_NOTES, FULL_PAGE = 2, 5, 8
+"""Notes fill the page up to eight points, a conflict counting as two. Every `must` and `should` is on it anyway."""
 
 
 @dataclass(frozen=True)
@@ -174,9 +175,7 @@ def view(result: Result, report: str = "") -> View:
     conflicts = [maker.conflict(number, one, questions.get(number)) for number, one in enumerate(result.conflicts, 1)]
     unsorted = not side_by_side and not alone and (not result.compared or bool(result.error))
     positions = [Entry(seat.name, clip(seat.position, 300)) for seat in result.seats if unsorted and seat.position]
-    sections = maker.sections(
-        0 if side_by_side else NOTES_ON_PAGE, hide_positions=alone or unsorted or bool(result.choices)
-    )
+    sections = maker.sections(side_by_side, hide_positions=alone or unsorted or bool(result.choices))
     passages = maker.passages()
     states = {"done": "Fixed", "open": "Still open", "unsure": "Not sure"}
     shown = View(
@@ -304,7 +303,7 @@ class _Maker:
         )
         return replace(point, on_page=point.stands)
 
-    def sections(self, notes: int, hide_positions: bool) -> list[Section]:
+    def sections(self, side_by_side: bool, hide_positions: bool) -> list[Section]:
         result, points = self.result, []
         for one in result.agreements:
             late = [f"{' and '.join(one.after_rebuttal)} only after a rebuttal"] if one.after_rebuttal else []
@@ -314,6 +313,8 @@ class _Maker:
         points.sort(key=self._rank)
         wanted = [one for one in points if one.stands and not (hide_positions and _lone_position(one))]
         lesser = [point for point in wanted if point.weight == "note"]
+        room = FULL_PAGE - (len(wanted) - len(lesser)) - 2 * len(result.conflicts)
+        notes = 0 if side_by_side else max(FEWEST_NOTES, min(MOST_NOTES, room))
         left_off = lesser[notes:] if len(result.seats) > 1 else []
         shown = {point.claims[0].id for point in wanted} - {point.claims[0].id for point in left_off}
         points = [replace(point, on_page=point.claims[0].id in shown) for point in points]

@@ -6,10 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from synapse.consensus.citations import mark_citations
 from synapse.consensus.count import count
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.result import Claim, Seat
+from synapse.consensus.result import Seat
 from synapse.consensus.synthesis import parse_synthesis
 from synapse.errors import BadInput
 from synapse.report.audit import audit
@@ -90,29 +89,13 @@ def test_code_and_emphasis_stay_readable():
     assert "> ```\n> # <b>\n> ```" in report_with("See:\n```html\n# <b>\n```")
 
 
-def test_a_long_claim_is_cut_where_cited_and_whole_at_the_end():
+def test_a_long_claim_stands_whole_under_evidence_with_its_code():
     ledger, long = Ledger(LETTERS), "Start. " + "more words " * 80 + "\n\n  ```py\n  x = 1\n  ```\n\n  ## End."
     ledger.add_opinions(dict.fromkeys(LETTERS, opinion("P", long)))
     result = counted(ledger, ["A2 B2"])
-    cited, whole = render(result).split("## Long claims in full")
-    assert "End." not in cited and whole.count("End.") == 3
+    cited, whole = render(result).split("## Evidence")
+    assert "End." not in cited and whole.count("End.") == whole.count("  > x = 1\n") == 3
     assert audit(render(result), ledger, result) == []
-
-
-@pytest.mark.parametrize(
-    ("text", "bad"),
-    [
-        ("(app/auth.py:3), auth.py:1-3, `demo/app/auth.py`:2, ./app/auth.py:1", []),
-        ("app/auth.py:4 and app/gone.py:1", ["app/auth.py:4", "app/gone.py:1"]),
-        ("lib/auth.py:1 and th.py:1", ["lib/auth.py:1", "th.py:1"]),
-        ("localhost:80, example.com:443, https://h.xyz/a.py:9, 10.0.0.1:80, at 12:30, ratio 1.5:1", []),
-        ("in the diff: src/new.py:40", []),
-    ],
-)
-def test_citations(text, bad):
-    claim = Claim("A1", "ann", text)
-    mark_citations([claim], ["app/auth.py"], lambda name: 3, "+++ b/src/new.py")
-    assert claim.bad_citations == bad
 
 
 def decided(edit):
@@ -125,7 +108,7 @@ def decided(edit):
     "box", ["- [x]", "- [X]", "- [ x]", "- [x ]", "* [x]", "  - [✓]", "-[x]", "-\xa0[x]", "- \\[x\\]", "- [✔️]"]
 )
 def test_ticks_as_people_type_them(box):
-    assert decided(lambda report: report.replace("- [ ] 2.", f"{box} 2.")) == "B1 C1"
+    assert decided(lambda report: report.replace("- [ ] 2.", f"{box} 2.")) == "b1 c1"
 
 
 def test_an_own_answer_may_run_over_several_lines():
@@ -134,11 +117,11 @@ def test_an_own_answer_may_run_over_several_lines():
 
 def test_words_under_a_ticked_box_are_part_of_the_decision():
     assert decided(lambda report: report.replace("- [ ] Other:", "- [x] Other: Both:\n\n  - this")) == "Both: - this"
-    assert decided(lambda report: report.replace("[ ] 1. A1 (ann)", "[x] 1. A1 (ann)\n  but later")) == "A1 (but later)"
+    assert decided(lambda report: report.replace("[ ] 1. a1 (ann)", "[x] 1. a1 (ann)\n  but later")) == "a1 (but later)"
 
 
 def test_an_edited_option_is_decided_as_edited():
-    assert decided(lambda report: report.replace("- [ ] 1. A1", "- [x] 1. A1, but later")) == "A1, but later"
+    assert decided(lambda report: report.replace("- [ ] 1. a1", "- [x] 1. a1, but later")) == "a1, but later"
 
 
 @pytest.mark.parametrize(
@@ -163,7 +146,7 @@ def test_the_last_pick_is_the_decision(picks):
         return report
 
     last = picks[-1]
-    assert decided(edit) == (" ".join(last.split()) if isinstance(last, str) else ["A1", "B1 C1"][last - 1])
+    assert decided(edit) == (" ".join(last.split()) if isinstance(last, str) else ["a1", "b1 c1"][last - 1])
 
 
 @pytest.mark.parametrize(
@@ -178,8 +161,12 @@ def test_the_last_pick_is_the_decision(picks):
         ("- bob (B2): bob two", '- bob (B2): bob two\n- cy: "we all think the same"', "no seat wrote"),
         ("(2 of 3: ann, bob)", "(3 of 3)", "held by ann, bob"),
         ("(2 of 3: ann, bob)", "(2 of 2: ann, bob)", "held by ann, bob"),
-        ("## Findings", "**Drop the table** (3 of 3: ann, bob, cy)\n\n## Findings", "no claim is quoted"),
-        ("1. A1 (ann)", "1. B1 C1 (ann)", "one box for each side"),
+        ("### Behind the f", "**Drop the table** (3 of 3: ann, bob, cy)\n\n### Behind the f", "no claim is quoted"),
+        ("point (2 of 3)", "point (3 of 3)", "the page should list"),
+        ("**Should:**", "**Must:**", "another weight"),
+        ("## Findings\n", "## Findings\n- **Must:** Drop the table (cy)", "no such point"),
+        ("- [ ] Other:", "- [ ] Other:\n\nA question of fact.", "is a choice"),
+        ("1. a1 (ann)", "1. b1 c1 (ann)", "one box for each side"),
         ("For 1:", "For 2:", "A1 is shown as option 2"),
         ("- cy (C3): cy three\n", "- cy (C3): cy three\n" * 2, "quoted twice"),
         ("(bob, cy)", "(bob)", "one box for each side"),
