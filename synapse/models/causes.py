@@ -19,8 +19,14 @@ FIXES = {
     Cause.REFUSED: "Reword the problem, or use another model.",
     Cause.CUT_OFF: "Try again, or use another model.",
     Cause.TIMED_OUT: "Raise --timeout, or try again.",
-    Cause.FAILED: "Try again, or use another model. `synapse doctor` checks the set-up.",
+    Cause.FAILED: "Check the set-up with `synapse doctor`, or use another model.",
 }
+_PASSING_FIX = "Try again, or use another model."
+_CERTIFICATE = r"certificate|self.signed|unknownissuer"
+_CERTIFICATE_FIX = (
+    "Check the address. If your network has its own certificate authority, name its file in SSL_CERT_FILE and "
+    "NODE_EXTRA_CA_CERTS."
+)
 _FREE_TIER = "free tier can only be used"
 _FREE_TIER_FIX = (
     "opencode keeps its free models for its own agents. Use agent mode (in opencode, say "
@@ -40,9 +46,10 @@ _WORDS = {
     r"|(?:in|from) your (?:region|country|location)|(?:location|region|territory) (?:is )?not supported",
     Cause.NOT_LOGGED_IN: r"(?:invalid|incorrect|missing|no).(?:x-)?api.?key|api.?key.(?:is |was )?(?:not valid|invalid"
     r"|missing|expired)|no key found|not logged in|please (?:run /?)?log.?in|unauthori[sz]ed|unauthenticated"
-    r"|authentication.?(?:error|failed|required)|token (?:has |is )?expired",
+    r"|no authentication information|authentication.?(?:error|failed|required)|token (?:has |is )?expired",
+    Cause.NO_ACCESS: r"model is not supported (?:when|with|for|on|by)\b.{0,60}(?:account|plan|subscription)",
     Cause.UNKNOWN_MODEL: r"model.?not.?found|(?:unknown|invalid|no such) model|not a valid model"
-    r"|model\b.{0,80}(?:not found|does not exist)",
+    r"|model\b.{0,80}(?:not found|does not exist|flag is not available)",
     Cause.THROTTLED: r"rate.?limit|too many requests|resource.exhausted",
     Cause.CUT_OFF: r"connection (?:reset|closed|aborted)|econnreset|socket hang up|stream disconnected",
 }
@@ -93,13 +100,20 @@ def classify(
         cause = Cause.THROTTLED  # Google words a limit per minute as an exceeded quota.
     cause = cause or _STATUSES.get(status or 0, Cause.FAILED)
 
-    fix = _FREE_TIER_FIX if _FREE_TIER in words else (cause is Cause.NOT_LOGGED_IN and login) or FIXES[cause]
     reason = re.search(r'"message"\s*:\s*"((?:[^"\\]|\\.)+)"', message)
     detail = re.sub(r"\\(.)", lambda escape: escape[1].strip("nrt") or " ", reason[1]) if reason else message
     if status and str(status) not in detail[:100]:
         detail = f"HTTP {status}: {detail}" if detail.strip() else f"HTTP {status}"
-    passing = status >= 500 if status else re.search(_PASSING, words)
-    transient = cause in TRANSIENT or (cause is Cause.FAILED and passing)
+    if re.search(_CERTIFICATE, words):  # Clients word this as a lost connection, but it will not pass.
+        return CallError(Cause.FAILED, redacted(detail), _CERTIFICATE_FIX)
+
+    fix, transient = FIXES[cause], cause in TRANSIENT
+    if _FREE_TIER in words:
+        fix = _FREE_TIER_FIX
+    elif cause is Cause.NOT_LOGGED_IN and login:
+        fix = login
+    elif cause is Cause.FAILED and (status >= 500 if status else re.search(_PASSING, words)):
+        fix, transient = _PASSING_FIX, True
     return CallError(cause, redacted(detail), fix, (retry_after or 0) if transient and not retried else None)
 
 

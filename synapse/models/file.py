@@ -1,10 +1,11 @@
 """The `file` seat: any agent or person reads the brief on disk and writes the reply file."""
 
 import asyncio
-import threading
+import signal
+import sys
 import time
 from collections.abc import Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from pathlib import Path
 
 from synapse.errors import BadInput
@@ -41,12 +42,12 @@ async def settled(path: Path, whole: Callable[[str], bool]) -> str | None:
         try:
             text = read_text(path, REPLY_LIMIT)
         except BadInput:  # the last write may have stopped inside a character
-            if quiet >= QUIET_OTHER and await _left_alone(path, version):
+            if quiet >= QUIET_OTHER and _left_alone(path, version):
                 raise
         else:
             if not text.strip():
                 return None
-            if quiet >= (QUIET_WHOLE if whole(text) else QUIET_OTHER) and await _left_alone(path, version):
+            if quiet >= (QUIET_WHOLE if whole(text) else QUIET_OTHER) and _left_alone(path, version):
                 return text
         await asyncio.sleep(STEP)
     return None
@@ -70,33 +71,18 @@ def _version(path: Path) -> tuple[float, int] | None:
     return (status.st_mtime, status.st_size) if status.st_size else None
 
 
-async def _left_alone(path: Path, version: tuple[float, int]) -> bool:
-    """Whether the file is still this version, and no process has it open for writing."""
-    if str(path.resolve()) in await asyncio.to_thread(_writers.since, time.monotonic()):
-        await asyncio.sleep(2 * STEP)  # a scan is too costly to repeat at every step
-        return False
+def _left_alone(path: Path, version: tuple[float, int]) -> bool:
+    """Whether the file is still this version, and is not known to be open for writing."""
+    if sys.platform == "linux":
+        import fcntl
+
+        # Linux refuses a read lease on a file that has a writer. A reader, such as a pager, does not count.
+        try:
+            with path.open("rb") as file:
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # A new writer then sends a signal that is ignored.
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return False
+        except OSError:  # The file is another user's, or its file system has no leases.
+            pass
     return _version(path) == version
-
-
-class _Writers:
-    """The files that are open for writing. Only Linux tells the mode; elsewhere any open file counts."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._scanned = float("-inf")
-        self._paths: set[str] = set()
-
-    def since(self, moment: float) -> set[str]:
-        """A scan begun after this moment. All the seats that queue behind one scan share the next."""
-        import psutil
-
-        with self._lock:
-            if self._scanned <= moment:
-                self._scanned, self._paths = time.monotonic(), set()
-                for process in psutil.process_iter():
-                    with suppress(psutil.Error, OSError):
-                        self._paths |= {file.path for file in process.open_files() if getattr(file, "mode", "") != "r"}
-            return self._paths
-
-
-_writers = _Writers()

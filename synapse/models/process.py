@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from synapse.models import watchdog
 from synapse.models.base import CallError, Cause
 
 OUTPUT_LIMIT = 32 * MB
-STDERR_KEPT = 64_000
+STDERR_LIMIT = 64_000
 Changes = Mapping[str, str | None]
 """Variables to set on top of Synapse's own environment; None removes one."""
 
@@ -86,7 +87,7 @@ class Child(asyncio.SubprocessProtocol):
         assert isinstance(data, bytes)
         if fd == 2:
             self.err += data
-            del self.err[:-STDERR_KEPT]
+            del self.err[:-STDERR_LIMIT]
         elif len(self.out) <= self._limit:
             self.out += data
         self._changed.set()
@@ -109,7 +110,7 @@ class Child(asyncio.SubprocessProtocol):
         detail = f"the output is over the limit of {self._limit / MB:g} MB"
         raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
 
-    async def _live(self, command: Sequence[str], cwd: Path, env: dict[str, str], stdin: str) -> None:
+    async def _live(self, command: Sequence[str], cwd: Path, env: dict[str, str], stdin: str, hold: bool) -> None:
         try:
             transport, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self, *command, cwd=cwd, env=env, start_new_session=True
@@ -122,7 +123,8 @@ class Child(asyncio.SubprocessProtocol):
         try:
             _tell_watchdog(f"+{pid}")
             pipe.write(stdin.encode(errors="replace"))
-            pipe.write_eof()
+            if not hold:
+                pipe.write_eof()
             await self._stop.wait()
         finally:
             try:
@@ -158,8 +160,12 @@ async def started(
     stdin: str = "",
     env: Changes | None = None,
     limit: int = OUTPUT_LIMIT,
+    hold_stdin: bool = False,
 ) -> AsyncIterator[Child]:
-    """Run a program, with no shell, for the length of the block. Then end it, and all that it started."""
+    """Run a program, with no shell, for the length of the block. Then end it, and all that it started.
+
+    `hold_stdin` is for a server that stops when its stdin closes.
+    """
     program = find(command[0])
     if program is None:
         raise CallError(Cause.NOT_INSTALLED, f"{command[0]} is not on PATH", "Install it, or use another model.")
@@ -167,7 +173,7 @@ async def started(
     variables = {name: value for name, value in {**os.environ, **ours, **(env or {})}.items() if value is not None}
     child = Child(limit)
     # A task of its own, so that no cancellation of the caller can interrupt the start or the end.
-    child._life = asyncio.create_task(child._live([program, *command[1:]], cwd, variables, stdin))
+    child._life = asyncio.create_task(child._live([program, *command[1:]], cwd, variables, stdin, hold_stdin))
     child._life.add_done_callback(lambda _: child._changed.set())
     try:
         yield child
@@ -206,5 +212,6 @@ async def version(program: str) -> str | None:
     with scratch() as folder, suppress(CallError, TimeoutError):
         async with asyncio.timeout(30):
             done = await run([program, "--version"], cwd=folder, seat="version")
-        return next((word for word in done.out.split() if word[0].isdigit() and word.isprintable()), None)
+        number = re.search(r"\d+(?:\.\d+)+[\w+-]*", done.out)
+        return number[0] if number else None
     return None

@@ -34,6 +34,9 @@ from synapse.models.causes import LONGEST_DETAIL, classify, redacted, tail
         (None, "Connection reset by server", Cause.CUT_OFF, True),
         (500, "", Cause.FAILED, True),
         (529, "Overloaded", Cause.FAILED, True),
+        (400, "The 'o3' model is not supported when using Codex with a ChatGPT account.", Cause.NO_ACCESS, False),
+        (None, "Connection error: certificate verify failed", Cause.FAILED, False),
+        (None, "stream disconnected: invalid peer certificate: UnknownIssuer", Cause.FAILED, False),
         (400, "temperature is out of range", Cause.FAILED, False),
         (None, 'File "seat.py", line 401, in main', Cause.FAILED, False),
     ],
@@ -42,6 +45,7 @@ def test_a_providers_words_and_status_give_the_cause(status, message, cause, tra
     error = classify(status, message)
     assert (error.cause, error.retry_after is not None) == (cause, transient)
     assert error.fix
+    assert ("try again" in error.fix.lower()) == transient
 
 
 def test_the_detail_has_the_status_and_the_reason_from_a_json_body():

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import sys
 import time
 
 import pytest
@@ -48,6 +49,13 @@ def test_a_half_written_reply_is_not_taken(path, start):
     assert asyncio.run(scenario()).text == "café END"
 
 
+def test_a_reply_left_open_in_a_pager_is_taken(path):
+    path.write_text("one END")
+    with path.open():
+        assert asyncio.run(asyncio.wait_for(file.settled(path, whole), 60)) == "one END"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells whether a file has a writer.")
 def test_a_reply_is_not_taken_while_its_writer_holds_it_open(path):
     async def scenario():
         with path.open("w") as writer:
