@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ pytest_plugins = ["tests.real"]
 # Many container images turn Python's bytecode cache off. Each process that a test starts would then compile Synapse.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+os.environ["TEXTUAL_ANIMATIONS"] = "none"
 os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
 # A shell makes its background jobs ignore Ctrl-C. The processes that tests interrupt would inherit that, and hang.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
@@ -22,6 +24,17 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Named files run in this process, which starts sooner. The suite gets a spare worker, since tests often wait."""
+    if config.args_source == pytest.Config.ArgsSource.ARGS:
+        return 0
+    return min(os.cpu_count() + 1, 8)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise the garbage collector walks through every imported library again and again.
 
 
 @pytest.fixture
