@@ -51,7 +51,7 @@ def test_an_endless_writer_is_stopped(tmp_path):
 
 def test_only_the_end_of_stderr_is_kept(tmp_path):
     done = python("import sys; sys.exit('x' * 5_000_000 + 'last')", tmp_path)
-    assert (done.code, len(done.err), done.err[-5:]) == (1, process.STDERR_KEPT, "last\n")
+    assert (done.code, len(done.err), done.err[-5:]) == (1, process.STDERR_LIMIT, "last\n")
 
 
 def test_a_grandchild_that_holds_the_pipes_is_ended_with_the_call(tmp_path):
