@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 FOLDER = ROOT / ".tools" / "peers"
 UV = ROOT / "scripts" / "uv"
 PINS = {
-    "synapse": ["--editable", f"{ROOT}[api]"],
+    "synapse": ["--editable", str(ROOT)],
     "quorate": ["quorate==0.1.1"],
     "the-llm-council": ["the-llm-council==0.8.5"],
     # It imports scikit-learn at start, and declares it only in an extra that also brings several GB of PyTorch.

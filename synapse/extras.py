@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from synapse.errors import BadInput
 
 EXTRAS = {
-    "api": ("openai",),
     "local": ("mistralrs", "huggingface_hub"),
     "tui": ("textual",),
     "web": ("fastapi", "uvicorn"),

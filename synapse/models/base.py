@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -151,6 +152,10 @@ class Harness(ABC):
     async def prepare(self, model: str, notify: Notify) -> None:
         """Start or load what a call needs, outside the call's timeout. It is called often, and concurrently."""
         return
+
+    def turn(self, model: str, notify: Notify) -> AbstractAsyncContextManager[None]:
+        """Held for the length of a call, by a model that answers one at a time. The wait is outside the timeout."""
+        return nullcontext()
 
     def reading(self, model: str) -> Reading:
         return Reading.ITSELF if self.tools else Reading.PASSAGES

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
 BUILT_IN = (*CLIS, *PROVIDERS, "local", "file")
 ATTEMPTS = 3
 LONGEST_WAIT = 60
+Result = TypeVar("Result")
 Number = TypeVar("Number", int, float)
 
 
@@ -126,20 +127,23 @@ def _check_text(text: str) -> None:
 
 async def _in_time(harness: Harness, model: str, call: Call) -> Reply:
     try:
-        async with asyncio.timeout(call.timeout):
-            return await _retrying(harness, model, call)
+        async with harness.turn(model, call.notify), asyncio.timeout(call.timeout):
+            return await retrying(lambda: harness.ask(model, call), call)
     except TimeoutError:
         raise CallError(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s", "Raise --timeout, or try again.") from None
 
 
-async def _retrying(harness: Harness, model: str, call: Call) -> Reply:
-    for attempt in range(1, ATTEMPTS):
+async def retrying(ask: Callable[[], Awaitable[Result]], call: Call) -> Result:
+    """Ask until a transient fault has passed. An error that comes out of here is not tried again."""
+    attempt = 1
+    while True:
         try:
-            return await harness.ask(model, call)
+            return await ask()
         except CallError as error:
-            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout):
+            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout) or attempt == ATTEMPTS:
+                error.retry_after = None
                 raise
             wait = error.retry_after or attempt / 2
             call.notify(f"{error.cause}; trying again in {wait:g} s")
             await asyncio.sleep(wait)
-    return await harness.ask(model, call)
+        attempt += 1

@@ -1,13 +1,10 @@
 """List prices and context windows, from the table that ships in genai-prices. Nothing is fetched."""
 
-import threading
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
-IMPORTING = threading.Lock()
-"""Held while loading this table or the OpenAI SDK: two threads that import pydantic at once can see half of it."""
 _IDS = {"openai": "openai", "anthropic": "anthropic", "google": "google", "xai": "x-ai", "openrouter": "openrouter"}
 
 
@@ -38,8 +35,7 @@ def context_window(provider: str, model: str) -> int | None:
 def _look_up(provider: str, model: str, **tokens: int) -> "PriceCalculation | None":
     if provider not in _IDS or not model:
         return None
-    with IMPORTING:
-        from genai_prices import Usage, calc_price
+    from genai_prices import Usage, calc_price
 
     try:
         return calc_price(Usage(**tokens), model, provider_id=_IDS[provider])

@@ -36,6 +36,10 @@ class Answer:
     """The connection drops halfway through the reply."""
     tokens_in: int = 100
     tokens_out: int = 20
+    cached: int = 0
+    """How many of `tokens_in` come from the cache."""
+    events: list | None = None
+    """Streamed as they are, in place of what the wire would write."""
 
 
 @dataclass
@@ -121,6 +125,8 @@ class Http(BaseHTTPRequestHandler):
             self.sent = self.close_connection = True
         elif answer.body is not None:
             self.send_json(answer.body, answer.status)
+        elif answer.events is not None:
+            self.send_events(answer.events)
         elif answer.status != 200:
             phrase = next((known.phrase for known in HTTPStatus if known == answer.status), "Error")
             self.send_json(error(answer.status, answer.text or phrase), answer.status)

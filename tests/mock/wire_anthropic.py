@@ -43,7 +43,11 @@ def handle(http):
         content.append(
             {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": call.name, "input": call.arguments}
         )
-    usage = {"input_tokens": answer.tokens_in, "output_tokens": answer.tokens_out}
+    usage = {
+        "input_tokens": answer.tokens_in - answer.cached,
+        "cache_read_input_tokens": answer.cached,
+        "output_tokens": answer.tokens_out,
+    }
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": body["model"]}
     stop = {"stop_reason": "tool_use" if answer.tool_calls else _STOP[answer.finish]}
     if not body.get("stream"):

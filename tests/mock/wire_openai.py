@@ -45,6 +45,7 @@ def _complete(http, body):
         "prompt_tokens": answer.tokens_in,
         "completion_tokens": answer.tokens_out,
         "total_tokens": answer.tokens_in + answer.tokens_out,
+        "prompt_tokens_details": {"cached_tokens": answer.cached},
     }
     if not body.get("stream"):
         message = {"role": "assistant", "content": answer.text, **tools}

@@ -51,6 +51,7 @@ def handle(http):
         "id": f"resp_{uuid.uuid4().hex}",
         "usage": {
             "input_tokens": answer.tokens_in,
+            "input_tokens_details": {"cached_tokens": answer.cached},
             "output_tokens": answer.tokens_out,
             "total_tokens": answer.tokens_in + answer.tokens_out,
         },
@@ -59,4 +60,9 @@ def handle(http):
     if reason := _INCOMPLETE.get(answer.finish):
         end = {"type": "response.incomplete", "response": {**response, "incomplete_details": {"reason": reason}}}
     done = [{"type": "response.output_item.done", "item": item} for item in output]
-    http.send_events([{"type": "response.created", "response": {"id": response["id"]}}, *done, end], named=True)
+    events = [{"type": "response.created", "response": {"id": response["id"]}}]
+    if answer.text:
+        half = len(answer.text) // 2
+        events.append({"type": "response.output_item.added", "item": {**message, "content": []}})
+        events += [{"type": "response.output_text.delta", "delta": d} for d in (answer.text[:half], answer.text[half:])]
+    http.send_events([*events, *done, end], named=True)

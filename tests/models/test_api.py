@@ -1,6 +1,5 @@
 import asyncio
 import socket
-import sys
 import time
 from email.utils import formatdate
 
@@ -73,7 +72,9 @@ def test_a_call_reaches_its_provider_with_that_key_alone(provider, mock, keys, m
     reply = ask(f"{provider}:some/model:7b", office(mock), brief="/clear {{ x }} é")
     assert (reply.text, reply.tokens_in, reply.tokens_out, reply.cost) == ("ok", 100, 20, None)
     [request] = mock.requests
-    assert request.path == f"/{provider}/{'v1beta/openai' if provider == 'google' else 'v1'}/chat/completions"
+    paths = {"google": "v1beta/openai/chat/completions", "anthropic": "v1/messages"}
+    assert request.path == f"/{provider}/{paths.get(provider, 'v1/chat/completions')}"
+    assert request.body["stream"] and not request.tools and "cache_control" not in request.body
     assert (request.model, request.system, request.prompt) == ("some/model:7b", "Be brief.", "/clear {{ x }} é")
     assert [owner for owner in KEYS if f"secret-of-{owner}'" in str(request.headers)] == [provider] * (provider in KEYS)
     assert ("x-gate" in request.headers) == (provider == "openai")
@@ -128,8 +129,6 @@ def test_what_is_missing_is_named_before_anything_is_sent(mock, monkeypatch):
     assert "Write openai:MODEL" in str(failure("openai"))
     monkeypatch.setenv("XAI_API_KEY", "“pasted”")
     assert failure("xai:m").cause is Cause.NOT_LOGGED_IN
-    monkeypatch.setitem(sys.modules, "openai", None)
-    assert "[api]" in failure("openai:m").fix
     assert not mock.requests
 
 
@@ -317,8 +316,8 @@ def test_a_chosen_fallback_answers_and_says_so(variable, config, has_key, mock, 
     assert reply.model == "openrouter:anthropic/claude-haiku-4.5" and reply.cost > 0
     assert "OpenRouter" in reply.note and ("no credit" if has_key else "no key") in reply.note
     assert "OpenRouter" in said[0]
-    assert [(request.model, request.headers["authorization"]) for request in mock.requests] == [
-        *[("claude-haiku-4-5", "Bearer secret-of-anthropic")] * has_key,
+    assert [(request.model, request.headers.get("authorization")) for request in mock.requests] == [
+        *[("claude-haiku-4-5", None)] * has_key,
         ("anthropic/claude-haiku-4.5", "Bearer routed"),
     ]
 

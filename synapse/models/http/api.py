@@ -5,14 +5,15 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from synapse.config import Config
-from synapse.extras import has_extra, install_line
 from synapse.models import prices
-from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reply
+from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reading, Reply
 from synapse.models.http import ollama
 from synapse.models.http.endpoints import MAKERS, of_entry, of_provider, openrouter_slug
+from synapse.models.http.wires import Conversation
 
 if TYPE_CHECKING:
     from synapse.models.http.client import Client
@@ -21,6 +22,7 @@ _NOT_FOR_CHAT = re.compile(
     r"embed|moderation|whisper|tts|transcribe|audio|realtime|image|imagine|dall-e|sora|veo|lyria|babbage|davinci"
     r"|-live\b|\baqa$"
 )
+LEAST_CONTEXT_FOR_TOOLS = 8000
 
 
 class Api(Harness):
@@ -34,11 +36,11 @@ class Api(Harness):
         self._fallback = Api("openrouter", Config()) if chosen and self.provider in MAKERS else None
         self._client: Client | None = None
         self._measured: dict[str, int | None] = {}
-        self._connecting, self._measuring = asyncio.Lock(), asyncio.Lock()
+        self._measuring = asyncio.Lock()
+        self._lends_tools = not entry or entry.tools is not False
+        self._without_tools: set[str] = set()
 
     def absent(self, model: str) -> CallError | None:
-        if not has_extra("api"):
-            return CallError(Cause.NOT_INSTALLED, f"{self.kind} needs the openai package", install_line("api"))
         if (error := self._unusable()) and (not self._fallback or self._fallback._unusable()):
             return error
         if not model.strip():
@@ -60,27 +62,32 @@ class Api(Harness):
     async def prepare(self, model: str, notify: Notify) -> None:
         if self._unusable():
             return
-        client = await self._connect()
+        client = self._connect()
         if self.provider == "ollama" and model:
             async with self._measuring:
                 if model not in self._measured:
                     self._measured[model] = await ollama.measure_context(client, model)
 
-    async def _connect(self) -> "Client":
-        def make() -> "Client":
-            with prices.IMPORTING:
-                from synapse.models.http.client import Client
+    def _connect(self) -> "Client":
+        if self._client is None:
+            from synapse.models.http.client import Client
 
-                return Client(self.endpoint, self.provider)
+            try:
+                self._client = Client(self.endpoint, self.provider)
+            except Exception as error:  # only its kind: a proxy's address can hold a password
+                fix = f"Check {self.endpoint.url_setting}, and your proxy and certificate variables."
+                raise CallError(Cause.FAILED, f"no HTTP client ({type(error).__name__})", fix) from None
+        return self._client
 
-        async with self._connecting:
-            if self._client is None:
-                try:
-                    self._client = await asyncio.to_thread(make)
-                except Exception as error:  # only its kind: a proxy's address can hold a password
-                    fix = f"Check {self.endpoint.url_setting}, and your proxy and certificate variables."
-                    raise CallError(Cause.FAILED, f"no HTTP client ({type(error).__name__})", fix) from None
-            return self._client
+    def reading(self, model: str) -> Reading:
+        context = self.context(model)
+        if not self._lends_tools or model in self._without_tools or (context and context < LEAST_CONTEXT_FOR_TOOLS):
+            return Reading.PASSAGES
+        return Reading.TOOLS
+
+    def takes_effort(self, model: str) -> bool:
+        learned = self._client.learned.get(model) if self._client else None
+        return learned is None or learned.takes_effort
 
     def context(self, model: str) -> int | None:
         if self.provider == "ollama":
@@ -93,40 +100,59 @@ class Api(Harness):
         return prices.price(self.provider, model, tokens_in, tokens_out, cache_read, cache_written)
 
     async def ask(self, model: str, call: Call) -> Reply:
+        call = replace(call, reading=call.reading or self.reading(model))
+        try:
+            return await self._ask_or_fall_back(model, call)
+        except CallError as error:
+            if error.cause is Cause.NO_TOOLS:
+                self._without_tools.add(model)
+            raise
+
+    async def _ask_or_fall_back(self, model: str, call: Call) -> Reply:
         try:
             return await self._ask(model, call)
         except CallError as error:
-            # The same model would refuse, or overflow, there too.
-            if not self._fallback or error.cause in (Cause.REFUSED, Cause.TOO_LONG):
+            # The same model would fail in the same way there.
+            if not self._fallback or error.cause in (Cause.REFUSED, Cause.TOO_LONG, Cause.NO_TOOLS):
                 raise
             return await self._fall_back(self._fallback, model, call, error)
 
     async def _ask(self, model: str, call: Call) -> Reply:
         if error := self._unusable():
             raise error
-        client = await self._connect()
         if self.provider == "ollama":
-            return await ollama.ask(client, model, call, self._measured.get(model))
-        # The price table loads while the model thinks, once the request is on its way.
-        loop = asyncio.get_running_loop()
-        loading = loop.call_later(0.2, loop.run_in_executor, None, self.price, model, 0, 0)
-        try:
-            return await client.complete(model, call)
-        finally:
-            loading.cancel()
+            return await ollama.ask(partial(self._answer, model, call), model, call, self._measured.get(model))
+        return await self._answer(model, call)
+
+    async def _answer(self, model: str, call: Call) -> Reply:
+        client, talk = self._connect(), Conversation(model, call.system, call.brief, call.effort)
+        if call.project and call.reading is Reading.TOOLS:
+            from synapse.models.http.reading import read_and_answer
+
+            reply = await read_and_answer(client, talk, call, call.project, self.context(model))
+        else:
+            _, reply = await client.turn(talk, call)
+        if call.effort and not self.takes_effort(model):
+            return replace(reply, note="It has no setting for effort.")
+        return reply
 
     async def _fall_back(self, openrouter: "Api", model: str, call: Call, first: CallError) -> Reply:
         slug = openrouter_slug(self.provider, model)
         if not openrouter._unusable():
             call.notify(f"{self.kind}: {first.cause}; asking OpenRouter for {slug}")
+        paid: list[Reply] = []
         try:
-            reply = await openrouter._ask(slug, call)
+            reply = await openrouter._ask(slug, replace(call, paid=paid))
         except CallError as second:
+            if second.cause is Cause.NO_TOOLS:
+                raise
             cause = second.cause if self._unusable() else first.cause
             detail = f"{first.detail.rstrip('. ')}. The fallback to OpenRouter failed too: {second.detail}"
             fix = first.fix if first.fix == second.fix else f"{first.fix} For OpenRouter: {second.fix}"
             wait = second.retry_after if first.retry_after is None else max(first.retry_after, second.retry_after or 0)
             raise CallError(cause, detail, fix, wait) from None
+        finally:
+            call.paid.extend(replace(request, model=f"openrouter:{slug}") for request in paid)
         note = f"answered through OpenRouter, in place of {self.kind}:{model} ({first.cause}: {first.detail})"
         return replace(reply, model=f"openrouter:{slug}", note=note)
 
@@ -135,18 +161,18 @@ class Api(Harness):
         if error := self._unusable():
             return f"{error.detail}, so its calls go to OpenRouter"
         if self.provider == "openrouter":  # its model list is public, and so says nothing about the key
-            await (await self._connect()).get("/key")
+            await self._connect().fetch(f"{self.endpoint.url}/key")
         elif not await self.catalog():
             return "it lists no models"
         return f"key from {self.endpoint.key_setting}" if self.endpoint.key else ""
 
     async def version(self) -> str | None:
-        return await ollama.version(await self._connect()) if self.provider == "ollama" else None
+        return await ollama.version(self._connect()) if self.provider == "ollama" else None
 
     async def catalog(self) -> list[Listed]:
         if self._unusable():
             return []
-        client = await self._connect()
+        client = self._connect()
         try:
             models = await client.models()
         except CallError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -31,14 +32,14 @@ async def measure_context(client: "Client", model: str) -> int | None:
         async with asyncio.timeout(LONGEST_LOAD):
             if size := await _loaded(client, model):
                 return size
-            await client.post(_own_api(client, "generate"), {"model": model})  # with no prompt, it only loads
+            await client.fetch(_own_api(client, "generate"), {"model": model})  # with no prompt, it only loads
             return await _loaded(client, model)
     return None
 
 
 async def _loaded(client: "Client", model: str) -> int | None:
     names = (model.lower(), f"{model.lower()}:latest")
-    match await client.get(_own_api(client, "ps"), {"timeout": 5}):
+    match await client.fetch(_own_api(client, "ps"), timeout=5):
         case {"models": [*models]}:
             for running in models:
                 match running:
@@ -47,13 +48,13 @@ async def _loaded(client: "Client", model: str) -> int | None:
     return None
 
 
-async def ask(client: "Client", model: str, call: Call, context: int | None) -> Reply:
+async def ask(answer: Callable[[], Awaitable[Reply]], model: str, call: Call, context: int | None) -> Reply:
     least = (len(call.system) + len(call.brief)) // 5
     if context and least > context:
         detail = f"the brief has about {least:,} tokens or more, and Ollama gives {model} {context:,}"
         raise CallError(Cause.TOO_LONG, detail, _MORE_CONTEXT)
     try:
-        reply = await client.complete(model, call)
+        reply = await answer()
     except CallError as error:
         raise explained(error, model) from None
     # A prompt is cut to the whole context or, by some versions, to just over half of it.
@@ -65,7 +66,7 @@ async def ask(client: "Client", model: str, call: Call, context: int | None) -> 
 
 async def version(client: "Client") -> str | None:
     with suppress(CallError):
-        match await client.get(_own_api(client, "version")):
+        match await client.fetch(_own_api(client, "version")):
             case {"version": str(number)}:
                 return redacted(number)
     return None

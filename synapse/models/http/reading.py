@@ -1,0 +1,78 @@
+"""The turns in which a model reads the project with Synapse's tools, until it answers."""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from synapse.consensus.markdown import fence
+from synapse.models.base import Call, CallError, Cause, Reply
+from synapse.models.http.client import Client
+from synapse.models.http.wires import Conversation
+from synapse.models.pool import retrying
+from synapse.project.tools import TOOLS, WORDS, Toolbox, shortened
+
+MOST_TURNS = 12
+"""With tools. One more follows without them."""
+MOST_USES = 10
+"""In one turn."""
+MOST_READ = 160_000
+"""Bytes of results in one call."""
+LEAST_READ = 1000
+BYTES_PER_TOKEN = 3
+_CALL_AS_TEXT = re.compile(r'\A\W*(?:tool_calls?|json|python_tag)?\W*name"\s*:\s*"(?:read_file|grep|list_files)"', re.I)
+
+
+async def read_and_answer(client: Client, talk: Conversation, call: Call, root: Path, context: int | None) -> Reply:
+    toolbox = Toolbox(root, call.activity.reads, call.activity.searches)
+    room = MOST_READ
+    if context:  # A fifth of it is left for the answer.
+        room = min(room, context * 4 // 5 * BYTES_PER_TOKEN - _size([talk.system, talk.brief, TOOLS]))
+    asking, read = replace(talk, tools=TOOLS, history=[]), list[str]()
+    for _ in range(MOST_TURNS):
+        if room < LEAST_READ:
+            break
+        send = partial(client.turn, asking, call)
+        try:
+            # The pool would try again from the start, and pay for the earlier turns twice.
+            wire, reply = await (retrying(send, call) if read else send())
+        except CallError as error:
+            if error.cause is not Cause.TOO_LONG or not read:
+                raise
+            break
+        uses = wire.tool_uses()
+        if not uses and not _CALL_AS_TEXT.match(reply.text):
+            return reply
+        call.paid.append(reply)
+        if not uses:
+            raise CallError(Cause.NO_TOOLS, "it wrote a tool call as its reply", "Ask again, without tools.")
+        room -= _size([reply.text, uses])
+        results = []
+        for number, use in enumerate(uses):
+            result = WORDS["too_many"]
+            if number < MOST_USES and room > 0:
+                result = shortened(await asyncio.to_thread(toolbox.run, use.name, use.arguments), room)
+                read.append(f"{use.name} {use.arguments}\n{result}")
+            room -= _size(result)
+            results.append((use.id, result))
+        asking.history.extend(wire.followed_by(results))
+    return await _last_turn(client, talk, call, "\n\n".join(dict.fromkeys(read)))
+
+
+async def _last_turn(client: Client, talk: Conversation, call: Call, read: str) -> Reply:
+    """A new conversation that quotes what was read and has no tools, since not every server obeys `tool_choice`."""
+    while True:
+        brief = WORDS["last_turn"].format(brief=talk.brief, results=fence(read))
+        try:
+            _, reply = await retrying(partial(client.turn, replace(talk, brief=brief), call), call)
+            return reply
+        except CallError as error:
+            if error.cause is not Cause.TOO_LONG or len(read) < LEAST_READ:
+                raise
+            read = shortened(read, len(read) // 2)
+
+
+def _size(sent: object) -> int:
+    return len(json.dumps(sent, ensure_ascii=False).encode(errors="replace"))
