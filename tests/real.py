@@ -37,8 +37,8 @@ def pytest_configure():
 
 
 def require_mark(action):
-    if _unmarked:
-        pytest.fail(f"This test {action}, so mark it with @pytest.mark.real.")
+    # Not pytest.fail: Playwright cleans up only after an ordinary exception.
+    assert not _unmarked, f"This test {action}, so mark it with @pytest.mark.real."
 
 
 def _watch_programs(event, arguments):
