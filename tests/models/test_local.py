@@ -90,6 +90,31 @@ def test_a_model_that_the_system_kills_is_a_clear_error():
         in_pool(lambda pool: pool.ask(TINY, call))
 
 
+def test_the_wait_for_a_turn_does_not_count_against_the_timeout(monkeypatch):
+    """Three calls of 400 s each, with a timeout of 600 s. The test moves the clock, so they take no real time."""
+    elapsed, under_way = 0, []
+
+    async def exchange(worker, request, notify):
+        nonlocal elapsed
+        under_way.append(request)
+        await asyncio.sleep(0.01)
+        elapsed += 400
+        await asyncio.sleep(0.01)
+        assert under_way == [request]
+        under_way.clear()
+        return {"text": "An answer."}
+
+    async def scenario(pool):
+        loop = asyncio.get_running_loop()
+        clock = loop.time
+        loop.time = lambda: clock() + elapsed
+        return await asyncio.gather(*(pool.ask(TINY, replace(CALL, timeout=600)) for _ in range(3)))
+
+    monkeypatch.setattr(local, "WORKER_COMMAND", [sys.executable, "-c", "input()"])
+    monkeypatch.setattr(local._Worker, "exchange", exchange)
+    assert [reply.text for reply in in_pool(scenario)] == ["An answer."] * 3
+
+
 def test_the_model_ends_when_its_parent_is_gone():
     command = [sys.executable, "-m", local_worker.__name__]
     assert subprocess.run(command, input=b"", timeout=60).returncode == 0

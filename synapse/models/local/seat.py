@@ -1,6 +1,6 @@
 """The `local` seat: a model on this machine, with no account and no server.
 
-The model lives in a child process (local_worker.py). Native code cannot be interrupted, prints what it likes and may be
+The model lives in a child process (worker.py). Native code cannot be interrupted, prints what it likes and may be
 killed for want of memory; in a child, none of that touches the session.
 """
 
@@ -8,7 +8,8 @@ import asyncio
 import json
 import os
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ BRIEF_TOKENS = 4000
 """Far less than the model holds: a small CPU reads only about a hundred tokens a second."""
 TEXT_TOKENS = 400
 JSON_TOKENS = 900
+WORKER_COMMAND = (sys.executable, "-P", "-m", "synapse.models.local.worker")
+"""With -P, Python imports nothing from the current folder."""
 
 
 class Local(Harness):
@@ -39,13 +42,16 @@ class Local(Harness):
     async def prepare(self, model: str, notify: Notify) -> None:
         await self._worker(model).load(notify)
 
+    def turn(self, model: str, notify: Notify) -> AbstractAsyncContextManager[None]:
+        return self._worker(model).turn(notify)
+
     async def ask(self, model: str, call: Call) -> Reply:
         request = {
             "messages": [{"role": "system", "content": call.system}, {"role": "user", "content": call.brief}],
             "schema": call.schema,
             "max_tokens": JSON_TOKENS if call.schema else TEXT_TOKENS,
         }
-        fields = await self._worker(model).ask(request, call.notify)
+        fields = await self._worker(model).exchange(request, call.notify)
         name = model or DEFAULT
         note = "This is a small local model. It is weak: treat its opinions as a demonstration."
         if name != DEFAULT:
@@ -58,14 +64,20 @@ class Local(Harness):
     def _worker(self, model: str) -> "_Worker":
         name = model or DEFAULT
         if name not in self._workers:
-            # A project's own folder never stands in for the default model.
-            folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-            self._workers[name] = _Worker(str(folder.resolve()) if name != DEFAULT and folder.is_dir() else name)
+            self._workers[name] = _Worker(_source(name))
         return self._workers[name]
 
 
+def _source(name: str) -> str:
+    """The absolute path of the folder that the name means, or else the name itself, for Hugging Face."""
+    if name == DEFAULT:  # A folder of this name in the project must not replace the default model.
+        return name
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
 class _Worker:
-    """One loaded model. It answers one call at a time, and reads only once the opening that two briefs share."""
+    """The child process that holds one model. It answers one call at a time."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -79,15 +91,18 @@ class _Worker:
             async with self._turn:
                 await self._start(notify)
 
-    async def ask(self, request: dict[str, Any], notify: Notify) -> dict[str, Any]:
+    @asynccontextmanager
+    async def turn(self, notify: Notify) -> AsyncIterator[None]:
+        """Wait until the model is free and loaded, and keep it for the length of the block."""
         if self._turn.locked():
             notify("waiting for its turn on the local model")
         async with self._turn:
-            await self._start(notify)  # the call before may have been cancelled, which ends the process
-            return await self._exchange(request, notify)
+            await self._start(notify)  # The call before may have been cancelled, which ends the process.
+            yield
 
     async def stop(self) -> None:
-        process, self._process, self._ready = self._process, None, False
+        process = self._process
+        self._process, self._ready = None, False
         if process:
             with suppress(ProcessLookupError):
                 process.kill()
@@ -99,24 +114,25 @@ class _Worker:
         if self._ready:
             return
         self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "synapse.models.local.worker"),  # -P: import nothing from the current folder
+            *WORKER_COMMAND,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
             # By default its threads spin while they wait, which is several times slower on a busy machine.
             env={"CANDLE_BARRIER_POOL_SPIN_LIMIT": "0", **os.environ, "RUST_BACKTRACE": "0"},
             limit=REPLY_LIMIT,
-            start_new_session=True,  # Ctrl-C is ours to handle
+            start_new_session=True,  # Ctrl-C then reaches Synapse alone, which stops the child itself.
         )
         try:
-            await self._exchange({"source": self._source}, notify)
+            await self.exchange({"source": self._source}, notify)
         except CallError as error:
             self._failure = error
             await self.stop()
             raise
         self._ready = True
 
-    async def _exchange(self, request: dict[str, Any], notify: Notify) -> dict[str, Any]:
+    async def exchange(self, request: dict[str, Any], notify: Notify) -> dict[str, Any]:
+        """Send a request and wait for its answer. The caller must hold the turn."""
         process = self._process
         assert process and process.stdin and process.stdout
         process.stdin.write(json.dumps(request, ensure_ascii=False).encode(errors="replace") + b"\n")

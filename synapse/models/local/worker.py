@@ -44,8 +44,10 @@ class Model:
     def answer(self, request: dict[str, Any], notify: Notify) -> dict[str, Any]:
         from mistralrs import ChatCompletionRequest
 
-        # Where white space is free, a small model can fill its whole reply with it.
-        schema = request["schema"] and {**request["schema"], "x-guidance": {"whitespace_flexible": False}}
+        schema = request["schema"]
+        if schema:
+            # If the grammar allows any amount of white space, a small model can fill its whole reply with it.
+            schema["x-guidance"] = {"whitespace_flexible": False}
         chat = ChatCompletionRequest(
             model="default",
             messages=request["messages"],
@@ -95,9 +97,7 @@ def _download(name: str, notify: Notify) -> Path:
         size = sum(file.file_size for file in files if file.will_download)
         notify(f"downloading {name}: {size / MB:,.0f} MB, needed only once")
         folder = Path(fetch(tqdm_class=Progress))
-        for part in folder.parents[1].glob("blobs/*.incomplete"):  # gigabytes, left by a download that was stopped
-            if part.with_name(part.name.partition(".")[0]).exists():
-                part.unlink(missing_ok=True)
+        _remove_partial_files(folder.parents[1] / "blobs")
         return folder
     except CallError:
         raise
@@ -114,17 +114,26 @@ def _download(name: str, notify: Notify) -> Path:
         raise CallError(Cause.FAILED, f"cannot download {name}: {_gist(reason)}", fix) from None
 
 
+def _remove_partial_files(blobs: Path) -> None:
+    """A download that was stopped can leave gigabytes behind. Remove each part whose whole file has arrived."""
+    for part in blobs.glob("*.incomplete"):
+        whole = blobs / part.name.partition(".")[0]
+        if whole.exists():
+            part.unlink(missing_ok=True)
+
+
 def _check_weights(name: str, size: int) -> None:
     if not size:
         raise CallError(Cause.UNKNOWN_MODEL, f"{name} has no .safetensors weights", NAME_FIX)
-    needed, memory = size / 2, psutil.virtual_memory().total  # 16-bit weights shrink to 8 bits
+    needed = size / 2  # The 16-bit weights are loaded as 8-bit ones.
+    memory = psutil.virtual_memory().total
     if needed > memory:
         detail = f"{name} needs over {needed / MB:,.0f} MB of memory, and this machine has {memory / MB:,.0f} MB"
         raise CallError(Cause.FAILED, detail, "Name a smaller model.")
 
 
 def _seldom(notify: Notify) -> Notify:
-    """Passes on one line every few seconds."""
+    """A `notify` that passes on one line every few seconds, and drops the rest."""
     last = time.monotonic()
 
     def report(line: str) -> None:
@@ -150,7 +159,7 @@ def _explain(error: BaseException) -> CallError:
 
 def main() -> None:
     parent = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # the libraries log to stdout
+    os.dup2(2, 1)  # The libraries log to stdout, which would mix with the messages to the parent.
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
 
     def send(**message: object) -> None:
@@ -165,7 +174,7 @@ def main() -> None:
             for line in sys.stdin.buffer:
                 requests.put(json.loads(line))
         finally:
-            os._exit(0)  # the parent is gone, even if by kill -9
+            os._exit(0)  # The pipe closes when the parent ends, even if it was killed.
 
     threading.Thread(target=listen, daemon=True).start()
     model = None
@@ -176,7 +185,7 @@ def main() -> None:
             else:
                 model = Model(request["source"], notify)
                 send(done={})
-        except BaseException as error:  # a Rust panic is not an Exception
+        except BaseException as error:  # A Rust panic is not an Exception.
             failure = _explain(error)
             send(error=[failure.cause, failure.detail, failure.fix])
 
