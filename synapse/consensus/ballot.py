@@ -4,11 +4,11 @@ A word is a vote only where it stands as a label: "A1 agrees with B1" is prose, 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from synapse.consensus.markdown import fences, prose_lines
-from synapse.consensus.opinion import Opinion, labelled, spoken
+from synapse.consensus.opinion import Opinion, read_sections, spoken
 
 Kind = Literal["agree", "dispute", "withdraw"]
 CLAIM_ID = r"[A-Za-z]{1,2}\d{1,6}"
@@ -31,6 +31,7 @@ _OBJECTION = re.compile(
     rf"\b(?:I|and|but) (?P<verb>dispute|disagree) (?:with )?(?=\[){_IDS}(?P<reason>.*)", re.IGNORECASE
 )
 _HEDGE = re.compile(r"\W*+(?:but|in part|partly|partially|only|except)\b", re.IGNORECASE)
+_REMARK = re.compile(rf"(?:[^:\n]*+: )?[*_`]*+\[{CLAIM_ID}\]")
 _NEW_BLOCK = re.compile(r"[-*+#|>]|\d+[.)]|\[?[A-Z]{1,2}\d+\]|(?:new )?(?:position|claims|reasoning)\b", re.IGNORECASE)
 
 
@@ -43,23 +44,24 @@ class Ballot:
     """IDs that open a line which is not a clear vote."""
 
 
-def parse_ballot(reply: str) -> Ballot:
+def parse_ballot(reply: str, first_rules: bool = False) -> Ballot:
     text = spoken(reply)
-    ballot = _read(text)
-    if (
-        not ballot.votes
-        and not ballot.unread
-        and (fenced := _read("\n".join(code for _, _, code in fences(text)))).votes
-    ):
-        return Ballot(fenced.votes, ballot.added if ballot.added.given else fenced.added, fenced.unread)
-    return ballot
+    ballot = _read(text, first_rules)
+    if ballot.votes or ballot.unread:
+        return ballot
+    fenced = _read("\n".join(code for _, _, code in fences(text)), first_rules)
+    if not fenced.votes:
+        return ballot
+    added = ballot.added if ballot.added.given else replace(fenced.added, reasoning=text)
+    return Ballot(fenced.votes, added, fenced.unread)
 
 
-def _read(text: str) -> Ballot:
+def _read(text: str, first_rules: bool) -> Ballot:
     lines = text.split("\n")
     found: list[tuple[str, str, list[str]]] = []
     opened: list[str] = []
-    heading, last = "", None  # a line of IDs whose vote may follow on the next; the line on which a reason may go on
+    heading = ""  # the IDs of a line whose vote may follow on the next
+    last = None  # the number of the last line of a vote, after which its reason may go on
     for number, line in prose_lines(text):
         if not line.strip():
             continue
@@ -81,15 +83,27 @@ def _read(text: str) -> Ballot:
             continue
         lines[number], last, heading = "", number, ""
     votes: list[tuple[str, Kind, str]] = []
+    hedged = []
     for ids, verb, words in found:
         kind: Kind = "agree" if verb.startswith("agree") else "withdraw" if verb.startswith("with") else "dispute"
         reason = re.sub(r"^[\s:.,;|–—-]*+(?:\*\*\s)?", "", " ".join(words)).rstrip(" |")
         if kind == "agree" and _HEDGE.match(reason):
             opened += _named(ids)
+            hedged.append(reason)
         else:
             votes += [(claim, kind, reason) for claim in _named(ids)]
     voted = {claim for claim, _, _ in votes}
-    return Ballot(votes, labelled("\n".join(lines)) or Opinion(), [one for one in opened if one not in voted])
+    unread = [one for one in opened if one not in voted]
+    added = _added("\n".join(lines), first_rules)
+    return Ballot(votes, replace(added, reasoning="\n\n".join([added.reasoning, *hedged])), unread)
+
+
+def _added(text: str, first_rules: bool) -> Opinion:
+    """What the reply says besides its votes. Outside its Claims section, a remark on a claim is no new claim."""
+    added, listed = read_sections(text, first_rules=first_rules), read_sections(text, first_rules=True).claims
+    remarks = [claim for claim in added.claims if claim not in listed and _REMARK.match(claim)]
+    claims = [claim for claim in added.claims if claim not in remarks]
+    return Opinion(added.position, claims, "\n\n".join([added.reasoning, *remarks]))
 
 
 def _named(ids: str) -> list[str]:

@@ -2,22 +2,89 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
 
+from synapse.consensus.markdown import UNSPACED
 from synapse.consensus.positions import choice_of
 from synapse.consensus.result import Claim
 
-_YES_OR_NO = re.compile(r"[\W_]*(yes|no)[*_]*\s*(?:[.,:;!—–]|- |$)", re.IGNORECASE)
+_YES_OR_NO = re.compile(
+    r"[\W_]*(?:(?P<yes>yes|ja|oui|s[íì]|sim|да|是的?|はい)|no|nein|non|não|нет|否|不是?|いいえ)"
+    r"[*_]*\s*(?:[.,:;!—–，。、：]|- |$)",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(r"(?<=[^\W\d])(?::|#l)\d[-–\dl:]*|\blines? \d[-–\d]*")
+_CLAUSE_END = re.compile(r"[,;:.](?:\s|$)|[，。；]|\s[(\[—–]|\s(?:because|since|so|as)\s")
+_WORD = re.compile(rf"\d+(?:\.\d+)?|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
+_NEGATION = re.compile(r"not?|never|cannot|without|nicht|keine?n?|pas|não|non|не|нет|不|没|未")
+_NEGATIVE_PREFIX = re.compile(r"^(?:un(?=\w{4})(?!der|less|til|i[toqv])|in(?=valid|correct|secure|compat|suffic))")
+_FILLER = re.compile(r"the|an?|is|are|be|do|does|did|will|can|it|this|that|ne")
+_SAME = {"sec": "s", "second": "s", "minute": "min", "millisecond": "ms", "hour": "h"}
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+class _Statement(NamedTuple):
+    words: tuple[str, ...]
+    """Without its negations, its numbers and the small words that change with them."""
+    negated: bool
+    numbers: tuple[Decimal, ...]
 
 
 def clash(one: str, other: str) -> bool:
+    """Whether the texts, or their first clauses, are alike but for a negation or a number."""
+    for first, second in zip(_statements(one), _statements(other), strict=True):
+        if (first.words or first.numbers) and first.words == second.words:
+            other_numbers = len(first.numbers) == len(second.numbers) and first.numbers != second.numbers
+            if first.negated != second.negated or other_numbers:
+                return True
     return False
 
 
 def sides_of(claims: Sequence[Claim], choices: Sequence[str], by_words: bool = True) -> list[list[Claim]]:
-    """The sides that the claims visibly take. A claim that takes none is left out."""
-    sides: dict[str, list[Claim]] = {}
+    """The sides that the claims take, by a choice, a yes or a no, or a clash. One that takes none is left out."""
+    stances: dict[str, list[Claim]] = {}
     for claim in claims:
-        opening = _YES_OR_NO.match(claim.text)
-        if claim.position and (stance := choice_of(claim.text, choices) or (opening and opening[1].lower())):
-            sides.setdefault(stance, []).append(claim)
-    return list(sides.values())
+        if claim.position and (stance := choice_of(claim.text, choices) or _yes_or_no(claim.text)):
+            stances.setdefault(stance, []).append(claim)
+    if len(stances) > 1 or not by_words:
+        return list(stances.values())
+    sides: list[list[Claim]] = []
+    for claim in claims:
+        if any(other.seat != claim.seat and clash(claim.text, other.text) for other in claims):
+            side = next((side for side in sides if not any(clash(claim.text, one.text) for one in side)), None)
+            if side:
+                side.append(claim)
+            else:
+                sides.append([claim])
+    return sides
+
+
+def _yes_or_no(text: str) -> str | None:
+    opening = _YES_OR_NO.match(text)
+    return opening and ("yes" if opening["yes"] else "no")
+
+
+@lru_cache(maxsize=2000)
+def _statements(text: str) -> tuple[_Statement, _Statement]:
+    """The whole text, and its first clause."""
+    text = re.sub(r"(?:\b(?:wo|ca))?n['’]t\b", " not", _PLACE.sub("", text.casefold()))
+    text = re.sub(r"(?<=\d)[,_](?=\d{3})", "", text[opening.end() :] if (opening := _YES_OR_NO.match(text)) else text)
+    clause = _statement(_CLAUSE_END.split(text, maxsplit=1)[0])
+    whole = _statement(text)
+    return whole, clause if len(clause.words) > 1 else whole
+
+
+def _statement(text: str) -> _Statement:
+    words, negations, numbers = [], 0, []
+    for word in _WORD.findall(text):
+        if word[0].isdecimal() or word in _NUMBER_WORDS:
+            numbers.append(Decimal(word if word[0].isdecimal() else _NUMBER_WORDS.index(word)))
+        elif _NEGATION.fullmatch(word):
+            negations += 1
+        elif not _FILLER.fullmatch(word):
+            stem, prefixes = _NEGATIVE_PREFIX.subn("", word.removesuffix("s") if len(word) > 3 else word)
+            negations += prefixes
+            words.append(_SAME.get(stem, stem).removesuffix("e"))
+    return _Statement(tuple(words), negations % 2 == 1, tuple(numbers))

@@ -26,6 +26,7 @@ from synapse.consensus.result import (
     Weight,
 )
 from synapse.consensus.synthesis import Group, Split, Synthesis
+from synapse.consensus.verdicts import verdict_of
 
 WHICH = "Which position is right?"
 
@@ -47,7 +48,7 @@ def count(
         seat.answered = seat.name in ledger.opinions
         seat.letter = ledger.letters[seat.name]
         seat.position = position.text if position else None
-        seat.choice = choice_of(seat.position, choices)
+        seat.choice = verdict_of(seat.position, ledger.since_position(seat.name), choices)
         if seat.answered:
             seat.learned = synthesis.learned.get(seat.letter, "")
             seat.score = synthesis.scores.get(seat.letter) if verdict == "judge" else None
@@ -59,6 +60,7 @@ def count(
     result.withdrawn = [claim for claim in ledger.claims.values() if not claim.stands]
     result.agreements.sort(key=lambda agreement: (WEIGHTS.index(agreement.weight), -len(agreement.seats)))
     result.findings.sort(key=lambda finding: WEIGHTS.index(finding.weight))
+    result.weighed = any(group.weight for group in synthesis.groups)
     result.compared = ledger.first_rules or _compared(ledger, result)
     verdicts_differ = _tallied(ledger, result) and sum(map(bool, result.choices.values())) > 1
     result.agreement = _percentage(result) if result.compared and not verdicts_differ else None
@@ -95,7 +97,8 @@ class _Count:
             if len(sides := sides_of(positions, self.choices)) > 1:
                 self.clashing([self.take(Group("", [claim.id for claim in side])) for side in sides])
         left_over = [point for split in synthesis.conflicts for option in split.options for point in option.then]
-        for group in [*synthesis.agreements, *synthesis.findings, *left_over]:
+        findings = [replace(group, weight=group.weight or "note") for group in synthesis.findings]
+        for group in [*synthesis.agreements, *findings, *left_over]:
             self.point(group, self.take(group))
         for claim in [*self.loose, *self.free.values()]:
             if claim.votes:

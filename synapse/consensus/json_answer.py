@@ -21,7 +21,8 @@ def json_answer(text: str) -> str | None:
         if key.start() >= done:  # a key inside the answer is part of it
             value, done = _value(text, key.end())
             if value is not None:
-                found[key[1].startswith('"'), "answer" in key[1].lower()] = value
+                double_quoted, is_answer = key[1].startswith('"'), "answer" in key[1].lower()
+                found[double_quoted, is_answer] = value
     return _as_position(found[max(found)]) if found else None
 
 
@@ -48,4 +49,5 @@ def _value(text: str, start: int) -> tuple[str | None, int]:
 
 def _as_position(value: str) -> str:
     """Spaces at a string's ends are part of it, which only quotes can say."""
-    return value.strip() if value.strip() == value != "" or delimited(value.strip()) else repr(value)
+    bare = value.strip()
+    return bare if (bare and bare == value) or delimited(bare) else repr(value)

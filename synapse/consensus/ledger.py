@@ -11,7 +11,8 @@ from synapse.consensus.result import Claim, Passage, Vote
 
 _UNCHANGED = re.compile(
     r"[\W_]*+(?:(?:my |the )?position (?:is |remains |has )?)?"
-    r"(?:(?:unchanged|not changed|no changes?|(?:the )?same(?: as before)?|none|n/a|stands)[*_)]*+ *+(?:[.:;,—–-]|$)"
+    r"(?:(?:unchanged|not changed|no changes?|(?:the )?same(?: as before)?|none|n/a|stands)"
+    r"[*_)]*+ *+(?:[.:;,—–]|-(?!\w)|$)"
     r"|I (?:maintain|keep|stand by) my (?:\w+ )?position)",
     re.IGNORECASE,
 )
@@ -39,14 +40,16 @@ class Ledger:
 
     def add_opinions(self, replies: Mapping[str, str]) -> None:
         for seat, reply in replies.items():
-            if (opinion := parse_opinion(reply, self.short)).given:
+            if self.first_rules:  # version 0.1.0 took this tag for the end of thinking, even inside code
+                reply = reply.rpartition("\n</think>")[2]
+            if (opinion := parse_opinion(reply, self.short, self.first_rules)).given:
                 self.opinions[seat] = opinion
                 self.transcript.append(Passage(seat, spoken(reply)))
                 self._add(seat, opinion, 0, assigned=False)
 
     def add_rebuttals(self, replies: Mapping[str, str], round: int, challenger: str | None = None) -> None:
         """Replies written at the same time: none can vote on a claim that another of them adds."""
-        ballots = {seat: parse_ballot(reply) for seat, reply in replies.items()}
+        ballots = {seat: parse_ballot(reply, self.first_rules) for seat, reply in replies.items()}
         for seat, ballot in ballots.items():
             self.transcript.append(Passage(seat, spoken(replies[seat]), round))
             if unread := [id for id in ballot.unread if id in self.claims and self.claims[id].seat != seat]:
@@ -59,12 +62,24 @@ class Ledger:
                     claim.votes = [vote for vote in claim.votes if vote.seat != seat]
                     claim.votes.append(Vote(seat, kind, reason, round))
         for seat, ballot in ballots.items():
-            new, old = ballot.added.position, self.positions.get(seat)
-            if not new or _UNCHANGED.match(new) or (old and len(equal_groups([old.text, new])) == 1):
-                new = None
-            elif old:
+            new, old, claims = ballot.added.position or "", self.positions.get(seat), ballot.added.claims
+            # Version 0.1.0 read "Same-site…" as "Same - site…".
+            restated = _UNCHANGED.match(new.replace("-", " - ") if self.first_rules else new)
+            if restated and re.search(r"\w", new[restated.end() :]) and not self.first_rules:
+                claims = [*claims, new]  # no change of mind, but it says more than that
+            if restated or (old and len(equal_groups([old.text, new])) == 1):
+                new = ""
+            if new and old:
                 self._withdraw(old, "It took a new position.")
-            self._add(seat, Opinion(new, ballot.added.claims), round, assigned=seat == challenger)
+            self._add(seat, Opinion(new, claims), round, assigned=seat == challenger)
+
+    def since_position(self, seat: str) -> list[str]:
+        """The seat's reply that holds its position, and its later ones. There are none if it withdrew its position."""
+        position, opinion = self.positions.get(seat), self.opinions.get(seat)
+        if opinion and opinion.position and not position:
+            return []
+        first = position.round if position else 0
+        return [passage.text for passage in self.transcript if passage.seat == seat and passage.round >= first]
 
     def _withdraw(self, claim: Claim, reason: str) -> None:
         claim.withdrawn = reason

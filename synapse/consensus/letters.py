@@ -6,9 +6,7 @@ from dataclasses import replace
 from synapse.consensus.ledger import Ledger
 from synapse.consensus.synthesis import Group, Split, Synthesis
 
-_SPEAKS = (
-    r"(?:only |also |alone |both )?(?:sa(?:ys?|id)|(?:argue|note|show|claim|agree|want|prefer|propose|raise)[sd]?)\b"
-)
+_SPEAKS = r"['’]s | (?:also |alone |both )?(?:said|(?:say|argue|note|show|claim|agree|want|prefer|propose)[sd]?)\b"
 _AND = r"(?:, and |, ?|; ?| and | & |/| vs\.? )"
 
 
@@ -16,30 +14,30 @@ def without_letters(synthesis: Synthesis, ledger: Ledger) -> Synthesis:
     """A reference in brackets is removed. One that is part of its sentence becomes the seat's name."""
     seats = {letter: seat for seat, letter in ledger.letters.items()}
     letter = f"(?:{'|'.join(seats)})"
-    claim = rf"{letter}\d{{1,3}}\b"
-    bracketed = rf"[\[{{(](?:see |[Ss]eats? )?(?:(?:{claim}|{letter}){_AND}?)+[\]}})]"
+    letters = f"{letter}(?:{_AND}{letter}){{0,9}}"
+    bracketed = rf"[\[{{(](?:see |[Ss]eats? )?(?:{letter}\d{{0,3}}\b{_AND}?)+[\]}})]"
     reference = re.compile(
         r"(?P<code>```.*?```|`[^`\n]*`)"
-        rf"|(?P<space> ?)(?<![\w/.-])(?P<marks>(?:{bracketed})+)(?!\()"
-        rf"|\b(?i:seats?|reviewers?) (?P<seats>{letter}(?:{_AND}{letter})*)\b"
-        rf"|(?<![\w/.-])(?:(?i:claims?) )?(?P<ids>{claim})(?![/-]|\.\w)"
-        rf"|(?<![\w/.-])(?<![Oo]ption )(?<![Pp]lan )(?P<speakers>{letter}(?:{_AND}{letter})*)(?=['’]s | {_SPEAKS})",
+        rf"|(?P<space> ?)(?<![\w/.-])(?P<marks>(?:{bracketed})+)(?!\()"  # {B1} or [A2, B3]
+        rf"|\b(?i:seats?|reviewers?) (?P<seats>{letters})\b"  # seats A and B
+        rf"|(?<![\w/.-])(?:(?i:claims?) )?(?P<id>{letter}\d{{1,3}})\b(?![/-]|\.\w)"  # claim A2
+        rf"|(?<![\w/.-])(?<![Oo]ption )(?<![Pp]lan )(?P<speakers>{letters})(?={_SPEAKS})",  # B argues
         re.DOTALL,
     )
-    # A name such as "A4" or "(B)" that a seat used itself is part of the subject.
+    # A name such as "A4" or "(B)" that a seat used in its opinion is part of the subject.
     said = " ".join(passage.text for passage in ledger.transcript if passage.round == 0)
 
     def named(text: str) -> str:
         return re.sub(rf"\b({letter})\d*\b", lambda found: seats[found[1]], text)
 
     def reworded(found: re.Match[str]) -> str:
-        if found["code"] or (not found["seats"] and not found["speakers"] and found[0].strip() in said):
+        if found["code"] or ((found["marks"] or found["id"]) and found[0].strip() in said):
             return found[0]
-        if found["marks"]:
-            before, after = found.string[: found.start()], found.string[found.end() :]
-            is_subject = re.match(rf"['’]s | {_SPEAKS}", after) or (not before and re.match(" [a-z]", after))
-            return found["space"] + named(found["marks"].strip("[]{}()")) if is_subject else ""
-        return named(found["seats"] or found["ids"] or found["speakers"])
+        if not found["marks"]:
+            return named(found["seats"] or found["id"] or found["speakers"])
+        after = found.string[found.end() : found.end() + 30]
+        is_subject = re.match(_SPEAKS, after) or (found.start() == 0 and re.match(" [a-z]", after))
+        return found["space"] + named(found["marks"].strip("[]{}()")) if is_subject else ""
 
     def prose(text: str) -> str:
         return reference.sub(reworded, text).strip()

@@ -10,10 +10,17 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+UNSPACED = r"\u0e00-\u0e7f\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef"
+"""The scripts in which no space need end a word, as a range for a regular expression."""
+WORD_END = rf"(?![^\W_{UNSPACED}]|-\w)"
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LIVE = re.compile(r"(?<=!)\[|(?<=\])\(|\[(?=[ xX]\])|`|~(?=~~)|\\(?=[\[(`~<\\]|$)")
 _TAG = re.compile(r"<(?=[A-Za-z/!?])")
-_CODE_SPAN = re.compile(r"(?<![^\s(\[\"“'*_/])`[^`]{1,500}`(?!`)")
+_CODE_SPAN = re.compile(rf"(?<![^\s(\[\"“'*_/{UNSPACED}])`[^`]{{1,500}}`(?!`)")
+_SPAN_OR_WORD = re.compile(rf"(`++).{{1,500}}?\1|(?P<word>[^\s`{UNSPACED}]+)")
+_AROUND_WORD = re.compile(r"([(\[\"“']*+(?:\*++(?=[\w(\"“])(?!(?:kw)?args\b))?)(.*)")
+_EATEN = re.compile(r"(?<!\*)\*(?!\*)|\w\*\*\w|^\*\*[/k]|/\*\*(?!\w)|[^\s_]_++(?!\w)|\\\.")
+"""What Markdown could take for emphasis or an escape, in `5*60*1000`, `2**10`, `src/**`, `__init__` or `a\\.b`."""
 _CONTAINERS = r"(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
 
 
@@ -84,16 +91,39 @@ def fence(text: str, language: str = "") -> str:
     return f"{mark}{language}\n{text.removesuffix(chr(10))}\n{mark}"
 
 
+def literal(text: str) -> str:
+    """Markdown in which code that was written bare is a code span, so that rendering it loses no character."""
+    lines = text.split("\n")
+    for number, line in prose_lines(text):
+        lines[number] = _SPAN_OR_WORD.sub(_as_code, line)
+    return "\n".join(lines)
+
+
+def _as_code(found: re.Match[str]) -> str:
+    word, around = found[0], _AROUND_WORD.match(found[0])
+    touches_span = "`" in found.string[max(0, found.start() - 1) : found.end() + 1]
+    if not around or touches_span or re.search(r"\\[*_]", word):
+        return word
+    before, core = around[1], around[2].rstrip(".,;:!?)]\"”'*")
+    after = around[2].removeprefix(core)
+    # A glob keeps its last stars, and a call its closing bracket.
+    if own := re.match(r"\**\)" if core.count("(") > core.count(")") else r"\*+" if core.endswith("/") else "$", after):
+        core, after = core + own[0], after[own.end() :]
+    return f"{before}`{core}`{after}" if _EATEN.search(core) and re.search(r"[^\W_]", core) else word
+
+
 def _inert(line: str) -> str:
     """No image, link, HTML, box or open code span. Emphasis and whole code spans stay."""
 
     def escape(text: str) -> str:
         return _TAG.sub("&lt;", _LIVE.sub(r"\\\g<0>", text))
 
+    line = _SPAN_OR_WORD.sub(_as_code, line)
     parts, done = [], 0
     for span in _CODE_SPAN.finditer(line):
         # A table cell or a bare link can cut a span open, so a span that could then come alive is escaped too.
-        if re.search(r"!\[|<", span[0]) and ("|" in line or line[span.start() - 1 : span.start()].strip()):
+        joined_to_word = line[span.start() - 1 : span.start()].strip()
+        if ("<" in span[0] or "![" in span[0]) and ("|" in line or joined_to_word):
             continue
         parts += [escape(line[done : span.start()]), span[0]]
         done = span.end()

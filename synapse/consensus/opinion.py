@@ -3,25 +3,38 @@
 import json
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from synapse.consensus.json_answer import introduces_json, json_answer
-from synapse.consensus.markdown import Block, blocks, fences, plain, prose_lines
+from synapse.consensus.markdown import blocks, fences, plain, prose_lines
+from synapse.consensus.splitting import (
+    NOTHING,
+    NUMBERED,
+    around_list,
+    by_rows,
+    from_fields,
+    has_list,
+    split_claims,
+    under_heading,
+)
 
 _LABEL = re.compile(
     r"(?:(?P<heading> {0,3}#{1,6} *)|(?P<item>[-*+] +(?=\*\*)|\d[.)] +))?[^\w\s>#`\"'-]{0,4} ?(?:\d[.)] )?[*_]{0,3}"
     r"(?:(?:my|key|main|new|final|revised|updated) )?"
     r"(?P<name>position|claims|reasoning|answer|recommendation|verdict)"
-    r"(?: statement)?(?: \([^)]{0,40}\))?[*_]{0,3}"
+    r"(?: statement)?(?: \((?P<aside>[^)]{0,40})\))?[*_]{0,3}"
     r"(?: *(?:[:：]| [-–—] )(?:[*_]{1,3}(?= |$))?(?P<rest>.*)|[ #]*$)",
     re.IGNORECASE,
 )
-_THINKING = re.compile(r"(?ims)^[ \t]*+<(think|thinking)>.*?(?:(?P<end></\1>)|\Z)")
+_THINKING = re.compile(
+    r"^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n.*?^[ \t]*+(?P=fence)"
+    r"|^[ \t]*+<(?P<tag>think|thinking)>.*?(?:(?P<end></(?P=tag)>)|\Z)"
+    r"|^(?P<lone_end></think>)",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+"""Code is matched too, so that a tag inside it is passed over."""
 _HEADING = re.compile(r" ?(#{1,6}) ")  # one indented further belongs to a list item
-_NUMBERED = re.compile(r" *(?:#+ \W{0,8}(?:[A-Z]\w+ )?\d+[.):]|\*\*(?:(?:\d+|[A-Za-z])[.)] |Claim \d+\b))")
-_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+|$)")
-_NOTHING = re.compile(r"\W*+(?:none|n/a)?\W*+", re.IGNORECASE)
 _NO_OPINION = re.compile(r"\W*+(?:I have )?no opinion[*_`\"']*\s*(?:[.:;,(!—–-]|$)", re.IGNORECASE)
 _EXCUSE = re.compile(
     r"(?:(?:i['’]m |i am )?sorry|i apologi[sz]e|unfortunately)?\W*+(?:but )?i(?: am|['’]m| was)? "
@@ -31,6 +44,8 @@ _EXCUSE = re.compile(
     r"(?:the|that|this|your) (?:file|project|code)s?\W*+$",
     re.IGNORECASE,
 )
+_Labels = dict[int, tuple[str, int, str]]
+"""By line number: the label, the depth of its heading or 0, and the rest of the line."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +65,7 @@ class Opinion:
 def spoken(reply: str) -> str:
     """The reply without its thinking, and without a fence around the whole of it."""
     text = plain(reply).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = _THINKING.sub(lambda found: "" if found["end"] or not found.start() else found[0], text.lstrip("\n"))
-    text = textwrap.dedent(re.split(r"(?m)^</think>", text)[-1]).strip()
+    text = textwrap.dedent(_without_thinking(text.lstrip("\n"))).strip()
     lines = text.split("\n")
     opening = re.fullmatch(r"(`{3,}|~{3,}) *(markdown|md)?\w*", lines[0].strip())
     if opening and len(lines) > 1 and lines[-1].strip() == opening[1]:
@@ -61,59 +75,104 @@ def spoken(reply: str) -> str:
     return re.sub(r"(?m)^( *)[•◦▪] *", r"\1- ", text).strip()
 
 
+def _without_thinking(text: str) -> str:
+    kept, done = [], 0
+    for found in _THINKING.finditer(text) if "think" in text.lower() else ():
+        if found["lone_end"]:  # the prompt opened the thinking, so all before this is part of it
+            kept, done = [], found.end()
+        elif found["end"] or (found["tag"] and found.start() == 0):
+            kept.append(text[done : found.start()])
+            done = found.end()
+    return "".join(kept) + text[done:]
+
+
 @lru_cache(maxsize=40)  # a reply is read once to see if it is usable, and again for its claims
-def parse_opinion(reply: str, short: bool = False) -> Opinion:
-    """`short` says that a short answer was asked for, so an "answer" label or JSON field is a position too."""
+def parse_opinion(reply: str, short: bool = False, first_rules: bool = False) -> Opinion:
+    """`short` says that a short answer was asked for, so an "answer" label or JSON field is a position too.
+
+    With `first_rules` it finds only the claims that version 0.1.0 found. Without, those come first and keep their IDs.
+    """
     text = spoken(reply)
-    if found := labelled(text, short and not introduces_json(text)) or _from_json(text, short):
+    short_label = short and not introduces_json(text)
+    if _is_labelled(_labels(text, short_label)):
+        return read_sections(text, short_label, first_rules)
+    if found := _from_json(text, short, first_rules):
         return found
-    for _, _, code in fences(text):
-        if (found := labelled(code, short)) and found.position and (found.claims or len(code) > len(text) / 2):
-            return found
-    if [block.kind for block in blocks(text)] == ["paragraph"]:
-        return Opinion(text)
-    return Opinion(None, _split(text))
-
-
-def labelled(text: str, short: bool = False) -> Opinion | None:
-    """The opinion under its Position and Claims labels, or None if it has neither."""
     lines = text.split("\n")
+    for start, end, code in fences(text):
+        plain_reading = read_sections(code, short, first_rules=True)
+        if plain_reading.position and (plain_reading.claims or len(code) > len(text) / 2):
+            found = read_sections(code, short, first_rules)
+            reasoning = "\n".join([*lines[:start], found.reasoning, *lines[end:]])
+            return replace(found, reasoning=reasoning.strip())
+    claims = split_claims(text) if first_rules else by_rows(split_claims(text))
+    if [block.kind for block in blocks(text)] == ["paragraph"] and len(claims) < 2:
+        return Opinion(text)
+    return Opinion(None, claims)
+
+
+def read_sections(text: str, short: bool = False, first_rules: bool = False) -> Opinion:
+    """The opinion by its labels and headings. What is neither position nor claim is reasoning, so nothing is lost."""
     labels = _labels(text, short)
-    names = {name for name, _, _ in labels.values()}
-    if not names & {"position", "claims"}:
-        return None
-    sections: list[tuple[str, list[str]]] = [("reasoning", [])]
-    headings = {number: len(found[1]) for number, line in prose_lines(text) if (found := _HEADING.match(line))}
-    depth = 0
-    for number, line in enumerate(lines):
-        current, body = sections[-1]
-        if number in labels:
-            name, depth, rest = labels[number]
-            sections.append((name, [rest] if rest else []))
-        elif current != "reasoning" and headings.get(number, 9) <= depth and not _NUMBERED.match(line):
-            sections.append(("reasoning" if "claims" in names else "claims", [line]))
-        elif current == "position" and "claims" not in names and not depth and body and not line.strip():
-            sections.append(("claims", []))
-        else:
-            body.append(line)
-    positions, claims, reasoning = [], [], []
-    for name, body in sections:
+    has_claims = any(name == "claims" for name, _, _ in labels.values())
+    positions, claims, further, reasoning = [], [], [], []
+    for name, body in _sections(text, labels, has_claims):
         content = re.sub(r"(?:\A|\n) *(?:-{3,}|={3,})\s*(?:\Z|(?<=\n))", "\n", "\n".join(body)).strip("\n")
         if name == "position":
             positions += [content.strip()] if content.strip() else []
         elif name == "claims":
-            items, aside = _items(content) if "claims" in names else (_split(content), [])
-            claims += [item for item in items if not _NOTHING.fullmatch(item)]
-            reasoning += aside
+            intro, listed, closing = around_list(content) if has_claims else ("", content, "")
+            claims += split_claims(listed)
+            further += split_claims(closing)
+            reasoning.append(intro)
+        elif name == "other" and not short and (found := under_heading(content)):
+            further += found
+        elif name == "opening" and not short and _is_labelled(labels) and has_list(content):
+            further += split_claims(content)
         else:
             reasoning.append(content)
     position = positions.pop() if positions else None
     claims = [earlier for earlier in positions if earlier != position] + claims
+    claims = claims if first_rules else by_rows(claims) + by_rows(further)
+    reasoning += further if first_rules else []
+    claims = [claim for claim in claims if not NOTHING.fullmatch(claim)]
     return Opinion(position, claims, "\n\n".join(part.strip() for part in reasoning if part.strip()))
 
 
-def _labels(text: str, short: bool) -> dict[int, tuple[str, int, str]]:
-    """Line number to (label, heading depth or 0, the rest of the line). For each label, its plainest use wins."""
+def _is_labelled(labels: _Labels) -> bool:
+    return any(name != "reasoning" for name, _, _ in labels.values())
+
+
+def _sections(text: str, labels: _Labels, has_claims: bool) -> list[tuple[str, list[str]]]:
+    """Each section's name and lines. Besides the labelled ones, there are the `opening` and `other` headings."""
+    sections: list[tuple[str, list[str]]] = [("opening", [])]
+    headings = {number: len(found[1]) for number, line in prose_lines(text) if (found := _HEADING.match(line))}
+    label_depths = [depth for _, (_, depth, _) in sorted(labels.items())]
+    depth = label_depths[0] if label_depths else 0
+    for number, line in enumerate(text.split("\n")):
+        current, body = sections[-1]
+        level = headings.get(number)
+        if number in labels:
+            name, depth, rest = labels[number]
+            if (label := _LABEL.match(line.rstrip())) and label["aside"]:
+                sections.append(("reasoning", [label["aside"]]))
+            sections.append((name, [rest] if rest else []))
+        elif current in ("position", "claims"):
+            if level and level <= depth and not NUMBERED.match(line):
+                sections.append(("other" if has_claims else "claims", [line]))
+            elif current == "position" and not has_claims and not depth and body and not line.strip():
+                sections.append(("claims", []))
+            else:
+                body.append(line)
+        elif level and (level == depth or not depth or (level < depth and current != "opening")):
+            sections.append(("other", [line]))
+        else:
+            body.append(line)
+    return sections
+
+
+def _labels(text: str, short: bool) -> _Labels:
+    """For each label, its plainest use wins: a heading, then a line of its own, then a list item."""
     seen: dict[str, list[tuple[int, int, int, str]]] = {}
     for number, line in prose_lines(text):
         if found := _LABEL.match(line.rstrip()):
@@ -127,7 +186,7 @@ def _labels(text: str, short: bool) -> dict[int, tuple[str, int, str]]:
         if use[1] < seen["claims"][0][1]:  # above the claims, it is the position under another name
             seen.setdefault("position", [use])
     listed = all(use[0] == 0 for name, uses in seen.items() if name != "reasoning" for use in uses) and len(seen) > 1
-    labels: dict[int, tuple[str, int, str]] = {}
+    labels: _Labels = {}
     for name, uses in seen.items():
         best = max(uses)[0]
         uses = [use for use in uses if use[0] == best]
@@ -137,62 +196,26 @@ def _labels(text: str, short: bool) -> dict[int, tuple[str, int, str]]:
     return labels
 
 
-def _from_json(text: str, short: bool) -> Opinion | None:
-    """A reply given as a JSON object."""
-    if text.startswith("{"):
-        try:
-            data = json.loads(text, strict=False)
-        except (ValueError, RecursionError):
-            data = {}
-        if isinstance(data.get("position"), str) and isinstance(claims := data.get("claims", []), list):
-            return Opinion(data["position"], [str(claim) for claim in claims], str(data.get("reasoning", "")))
+def _from_json(text: str, short: bool, first_rules: bool) -> Opinion | None:
+    """A reply given as a JSON object. What it has under other keys are further claims."""
+    try:
+        data = json.loads(text, strict=False) if text.startswith("{") else {}
+        if isinstance(data.get("position"), str) and isinstance(claims := data.pop("claims", []), list):
+            position, reasoning = data.pop("position"), _in_words(data.pop("reasoning", ""))
+            if first_rules:
+                return Opinion(position, [str(claim) for claim in claims], reasoning)
+            claims += [{key: item} for key, items in data.items() if isinstance(items, list) for item in items]
+            remarks = _in_words({key: value for key, value in data.items() if not isinstance(value, list)})
+            return Opinion(position, [_in_words(claim) for claim in claims], f"{reasoning}\n\n{remarks}".strip())
+    except (ValueError, RecursionError):
+        pass
     answer = json_answer(text) if short else None
     return None if answer is None else Opinion(answer, [], text)
 
 
-def _source(lines: list[str], block: Block) -> str:
-    first, *rest = lines[block.start : block.end]
-    if block.kind == "list_item" and (marker := _MARKER.match(first)):
-        first = first[marker.end() :]
-    if block.kind == "heading":
-        first = first.strip().lstrip("#")
-    return f"{first.strip()}\n{textwrap.dedent(chr(10).join(rest))}".strip()
-
-
-def _items(text: str) -> tuple[list[str], list[str]]:
-    """The claims of a Claims section, and the remarks around its list."""
-    lines, found = text.split("\n"), blocks(text)
-    if any(_NUMBERED.match(lines[block.start]) for block in found) or all(b.kind != "list_item" for b in found):
-        return _split(text), []
-    listed = [at for at, block in enumerate(found) if block.kind == "list_item"]
-    intro = found[: listed[0] == 1 and found[0].kind == "paragraph" and _source(lines, found[0]).endswith(":")]
-    closing = [block for block in found[listed[-1] :] if block.kind == "paragraph"][:1]
-    start, end = intro[0].end if intro else 0, closing[0].start if closing else len(lines)
-    return _split("\n".join(lines[start:end])), ["\n".join(lines[:start]), "\n".join(lines[end:])]
-
-
-def _split(text: str) -> list[str]:
-    """Free text as claims, cut at its own list items, numbered headings or paragraphs. No text is dropped."""
-    lines = text.split("\n")
-    claims: list[list[str]] = []
-    numbered = False  # inside a numbered section, which is one claim whatever it holds
-    titled = False  # the last claim is only a title so far, and belongs to what follows
-    for block in blocks(text):
-        if block.kind == "hr":
-            numbered = False
-            continue
-        source = _source(lines, block)
-        opens = bool(_NUMBERED.match(lines[block.start]))
-        bold_line = block.kind == "paragraph" and re.fullmatch(r"\*\*[^*\n]+\*\*:?", source)
-        if numbered and not opens and block.kind != "heading":
-            claims[-1].append("\n".join(lines[block.start : block.end]).rstrip())
-            titled = False
-            continue
-        banner = block.kind == "paragraph" and source.startswith("===")
-        if claims and (titled or banner or block.kind in ("fence", "blockquote")):
-            claims[-1].append(source)
-        else:
-            claims.append([source])
-        numbered = opens
-        titled = bool(block.kind == "heading" or bold_line or (block.kind == "paragraph" and source.endswith(":")))
-    return [claim for parts in claims if (claim := "\n\n".join(parts).strip())]
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return from_fields((key, _in_words(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    return "" if value is None else str(value)

@@ -9,6 +9,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from synapse.consensus.markdown import WORD_END
+
 _CODE = re.compile(r"```[\w+-]*\n(?P<block>.*)\n```|(`+)(?P<span>[^`]+)\2", re.DOTALL)
 _WRAPPED = re.compile(
     r"(\*{1,3})(?P<stars>`[^`]+`|[^*\s](?:[^*]*[^*\s])?)\1|_(?P<bars>[^_]+)_|(\${0,2})\\boxed\{(?P<box>.+)\}\4"
@@ -29,7 +31,7 @@ class _Reading:
 def choice_of(position: str | None, choices: Sequence[str]) -> str | None:
     """The choice that the position starts with."""
     start = re.sub(r"^[\W_]*(?:(?:verdict|choice|decision)[\W_]+)?", "", (position or "").casefold())
-    fitting = [choice for choice in choices if re.match(rf"{re.escape(choice.casefold())}(?![^\W_]|-\w)", start)]
+    fitting = [choice for choice in choices if re.match(re.escape(choice.casefold()) + WORD_END, start)]
     return max(fitting, key=len, default=None)
 
 

@@ -145,7 +145,7 @@ class Passage(Struct):
     round: int = 0
 
 
-class Layout(Struct, frozen=True, forbid_unknown_fields=True):
+class Layout(Struct, frozen=True):
     """What a recipe calls the parts of its report."""
 
     answer: str = "Answer"
@@ -191,6 +191,8 @@ class Result(Struct, kw_only=True):
     layout: Layout = Layout()
     compared: bool = True
     """False if nobody compared the seats' positions. They are then shown, and there is no percentage."""
+    weighed: bool = False
+    """Whether the lead gave any point a weight. If not, every weight is only the default."""
     unseen: list[str] = []
     """Changed or attached files with text that reached no seat."""
     earlier_session: str | None = None
@@ -204,7 +206,12 @@ class Result(Struct, kw_only=True):
 
     @property
     def open_conflicts(self) -> list[int]:
-        return [number for number, conflict in enumerate(self.conflicts, 1) if conflict.decision is None]
+        """The numbers of the conflicts that hold up the plan."""
+        return [
+            number
+            for number, conflict in enumerate(self.conflicts, 1)
+            if conflict.kind == "choice" and conflict.decision is None and not conflict.skipped
+        ]
 
     def claims(self) -> list[Claim]:
         """Every claim of the session, each once."""

@@ -45,11 +45,14 @@ class Synthesis:
     findings: list[Group] = field(default_factory=list)
 
     @property
+    def groups(self) -> list[Group]:
+        options = [option for split in self.conflicts for option in split.options]
+        return [*self.agreements, *self.findings, *options, *(point for option in options for point in option.then)]
+
+    @property
     def repeats(self) -> dict[str, int]:
         """By claim ID, the number of the earlier review's point that the claim makes again."""
-        options = [option for split in self.conflicts for option in split.options]
-        points = [*self.agreements, *self.findings, *options, *(point for one in options for point in one.then)]
-        return {id: point.earlier for point in points if point.earlier for id in point.ids}
+        return {id: group.earlier for group in self.groups if group.earlier for id in group.ids}
 
 
 def parse_synthesis(reply: str) -> Synthesis | None:
@@ -61,7 +64,7 @@ def parse_synthesis(reply: str) -> Synthesis | None:
     return Synthesis(
         answer=_text(data.get("answer")),
         agreements=_groups(data.get("agreements"), "point"),
-        findings=_groups(data.get("findings"), "point", "note"),
+        findings=_groups(data.get("findings"), "point"),
         conflicts=[
             Split(
                 _text(item.get("question")),
@@ -113,12 +116,12 @@ def reply_schema(ids: list[str], letters: list[str], scored: bool, earlier: bool
     )
 
 
-def _groups(value: object, label: str, usual_weight: Weight | None = None) -> list[Group]:
+def _groups(value: object, label: str) -> list[Group]:
     return [
         Group(
             _text(item.get(label)),
             _ids(item.get("claims")),
-            next((one for one in WEIGHTS if _text(item.get("weight")).lower().startswith(one)), usual_weight),
+            next((one for one in WEIGHTS if _text(item.get("weight")).lower().startswith(one)), None),
             _groups(item.get("then"), "point") if label == "option" else [],
             max(0, int(_number(item.get("earlier")) or 0)) or None,
         )

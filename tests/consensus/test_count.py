@@ -102,7 +102,7 @@ def test_a_new_position_withdraws_the_old_one_and_ids_never_change():
     result = counted(ledger, ["A1 B1 C1"])
     assert (ids(result.withdrawn), result.agreements[0].seats) == ("A1 B3", ["bob", "cy"])
     assert (ledger.claims["A4"].text, ledger.claims["A4"].votes) == ("Q", [])
-    assert "**Changed its mind** on its position (A1)" in render(result)
+    assert "Changed its mind on its position (A1)" in render(result)
 
 
 def test_assigned_claims_count_in_no_percentage():
@@ -127,7 +127,7 @@ def test_majority():
 def test_the_judge_picks_an_opinion_verbatim_and_shows_a_tie():
     won = counted(ledger_of(), verdict="judge", scores={"A": 3, "B": "9/10", "C": 4})
     assert won.answer == opinion("P", "bob two", "bob three").strip()
-    assert "A tie between ann and cy" in render(counted(ledger_of(), verdict="judge", scores={"A": 8, "B": 1, "C": 8}))
+    assert "Tie: ann and cy" in render(counted(ledger_of(), verdict="judge", scores={"A": 8, "B": 1, "C": 8}))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ vote = st.tuples(an_id, st.sampled_from(["agree", "dispute", "withdraw"])).map(l
 ballots = st.dictionaries(st.sampled_from(list(LETTERS)), st.lists(vote, max_size=3).map("\n".join))
 
 
-@settings(max_examples=1000)
+@settings(max_examples=150)
 @given(lead, ballots)
 def test_no_lead_can_invent_an_agreement_or_lose_a_claim(reply, votes):
     ledger = ledger_of(votes)

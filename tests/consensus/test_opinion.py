@@ -1,7 +1,8 @@
+import itertools
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synapse.consensus.ballot import parse_ballot
@@ -192,3 +193,51 @@ def test_a_claim_keeps_its_statement_and_its_evidence(claims):
     opinion = parse_opinion(f"## Recommendation\nDo not ship.\n\n## Claims\n{claims}")
     assert opinion.position == "Do not ship."
     assert len(opinion.claims) == 1 and "Stale." in opinion.claims[0] and "a.py:1" in opinion.claims[0]
+
+
+def test_claims_outside_the_list_are_kept_and_numbered_after_it():
+    reply = (
+        "## Risks\n- Early.\n\n## Position\nP\n\n## Claims\n- One.\n\nAlso closing.\n\n## More claims\n- More.\n\n"
+        "## Reasoning\nWhy.\n\n### Detail\nDeep.\n\n## Rejected\n- Redis.\n\n## Notes\nNone."
+    )
+    assert parse_opinion(reply).claims == ["One.", "Risks: Early.", "Also closing.", "More.", "Rejected: Redis."]
+    assert parse_opinion(reply, first_rules=True).claims == ["One."]
+    assert parse_ballot("## Votes\n- [A1] partly\n\n## Risks\n- New.").added.claims == ["Risks: New."]
+
+
+def test_each_row_of_a_table_is_a_claim():
+    table = "| Claim | Where |\n|---|---|\n| One | a.py:1 |\n| Two | |\n| Three | c.py:3 |"
+    rows = ["One; Where: a.py:1", "Two", "Three; Where: c.py:3"]
+    assert parse_opinion(f"## Position\nP\n## Claims\n{table}").claims == parse_opinion(table).claims == rows
+    assert parse_opinion(f"## Claims\n{table}\n\n- Four").claims == [rows[0], "Four", *rows[1:]]
+
+
+def test_claims_given_as_json_objects_are_read_as_words():
+    reply = '{"position": "P", "claims": [{"claim": "One", "evidence": ["a.py:1", "b.py:2"]}], "risks": ["Two"]}'
+    assert parse_opinion(reply).claims == ["One; evidence: a.py:1, b.py:2", "risks: Two"]
+
+
+@pytest.mark.parametrize("code", ["</think>", "<think>\nx\n</think>"])
+def test_a_thinking_tag_inside_code_is_code(code):
+    opinion = parse_opinion(f"<think>hm</think>\n{CLEAN}\n```\n{code}\n```")
+    assert opinion.position == "Add leeway." and code in opinion.reasoning
+
+
+LINES = [
+    *("## Position", "## Claims", "## Reasoning", "**Position:** @", "Claims:", "**Reasoning:** @", "Answer: @"),
+    *("## Position (@)", "# @", "## @", "### @", "### 1. @", "**@**", "@:", "@", "- @", "  - @", "1. @", "> @"),
+    *("", "", "---", "```", "```markdown", "| @ | @ |", "| @ | @ |\n|---|---|\n| @ | @ |\n| @ | @ | @ |"),
+    *('{"position": "@", "claims": [{"@": "@"}], "@": ["@"], "@": "@"}', "- [A1] agree: @", "- [A1] agree, but @"),
+    *("[B1] @", "### [B2]", "**Dispute:** @", "Same-site @", "Unchanged: @"),
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(LINES), max_size=10), st.booleans())
+def test_every_word_of_a_reply_is_in_a_claim_a_vote_or_the_reasoning(lines, short):
+    numbers = itertools.count()
+    reply = re.sub("@", lambda _: f"w{next(numbers)}x", "\n".join(lines))
+    ballot = parse_ballot(reply)
+    for opinion, reasons in [(parse_opinion(reply, short), []), (ballot.added, [vote[2] for vote in ballot.votes])]:
+        kept = " ".join([opinion.position or "", *opinion.claims, opinion.reasoning, *reasons])
+        assert set(re.findall(r"w\d+x", kept)) == set(re.findall(r"w\d+x", reply))

@@ -6,9 +6,11 @@ import msgspec
 import pytest
 
 from synapse.consensus.count import count
+from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Consequence, Result, Seat
 from synapse.consensus.synthesis import parse_synthesis
 from tests.consensus.test_count import LETTERS, counted, ids, ledger_of, sides
+from tests.panel import opinion
 
 CHOICES = ("accept", "revise", "block")
 VERDICTS = ("accept: the check holds", "revise: the check is too strict", "revise: the check rejects nested files")
@@ -111,3 +113,56 @@ def test_positions_that_clash_are_a_conflict_though_the_lead_passed_them_over():
 def test_no_letter_or_id_reaches_the_reader(written, read):
     result = led(ledger_of(positions=("Use A4.",) * 3), answer=written, findings=[point(written, "note", "A2")])
     assert (result.answer, result.findings[0].point) == (read, read)
+
+
+def of_claims(*texts):
+    ledger = Ledger(LETTERS)
+    ledger.add_opinions({seat: opinion("P", text) for seat, text in zip(LETTERS, texts, strict=True)})
+    return ledger
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The migration is safe.", "The migration is not safe."),
+        ("The migration is safe, as it only adds.", "The migration isn't safe because it drops a column (a.py:3)."),
+        ("The migration is safe.", "The migration is unsafe."),
+        ("It loses data.", "It does not lose data."),
+        ("Use a lock.", "Never use a lock."),
+        ("Set the timeout to 60 s.", "Set the timeout to 300 seconds."),
+        ("Retry three times.", "Retry 5 times."),
+        ("Миграция безопасна.", "Миграция не безопасна."),
+        ("迁移安全", "迁移不安全"),
+    ],
+)
+def test_claims_alike_but_for_a_negation_or_a_number_are_never_one_point(one, other):
+    result = counted(of_claims(one, other, other), ["A2 B2 C2"])
+    assert (result.agreements, sides(result)) == ([], [[["ann"], ["bob", "cy"]]])
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("It leaks (a.py:3).", "It leaks (a.py:4-6)."),
+        ("It leaks at line 3.", "It leaks at line 4."),
+        ("It is not safe.", "It is unsafe."),
+        ("No, it loses data.", "It loses data."),
+        ("It does not check the input.", "It should check the input."),
+        ("Wait 1,000 ms.", "Wait 1000 ms."),
+    ],
+)
+def test_the_guard_leaves_real_agreement_alone(one, other):
+    assert len(counted(of_claims(one, other, other), ["A2 B2 C2"]).agreements[0].seats) == 3
+
+
+def test_no_point_says_the_opposite_of_its_claims():
+    result = led(of_claims(*["It is not safe."] * 3), agreements=[point("It is safe.", "must", "A2 B2 C2")])
+    assert result.agreements[0].point == "It is not safe."
+
+
+@pytest.mark.parametrize(
+    ("said", "is_position"), [("Same-site cookies fix it.", True), ("Unchanged: but rotate the keys.", False)]
+)
+def test_a_position_that_only_starts_like_no_change_is_kept(said, is_position):
+    claim = ledger_of({"ann": f"## Position\n{said}"}).claims["A4"]
+    assert (claim.text, claim.position) == (said, is_position)
