@@ -15,6 +15,8 @@ from synapse.models.cli import CLIS
 PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
 BUILT_IN = (*CLIS, *PROVIDERS, "local", "file")
 ATTEMPTS = 3
+PATIENT_ATTEMPTS = 8
+"""For a call that is throttled after paid turns. The waits then add up to a minute, when most limits are reset."""
 LONGEST_WAIT = 60
 Result = TypeVar("Result")
 Number = TypeVar("Number", int, float)
@@ -140,10 +142,11 @@ async def retrying(ask: Callable[[], Awaitable[Result]], call: Call) -> Result:
         try:
             return await ask()
         except CallError as error:
-            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout) or attempt == ATTEMPTS:
+            most = PATIENT_ATTEMPTS if call.paid and error.cause is Cause.THROTTLED else ATTEMPTS
+            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout) or attempt >= most:
                 error.retry_after = None
                 raise
-            wait = error.retry_after or attempt / 2
+            wait = error.retry_after or 2**attempt / 4
             call.notify(f"{error.cause}; trying again in {wait:g} s")
             await asyncio.sleep(wait)
         attempt += 1

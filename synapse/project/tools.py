@@ -35,8 +35,8 @@ class _Arguments(msgspec.Struct):
 @dataclass(frozen=True)
 class Toolbox:
     root: Path
-    on_read: Callable[[str], None]
-    on_search: Callable[[str], None]
+    on_read: Callable[[str], object]
+    on_search: Callable[[str], object]
 
     def run(self, name: str, arguments: str) -> str:
         """The result of one tool call, whose arguments are JSON. A bad call gets words that say how to mend it."""

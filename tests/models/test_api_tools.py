@@ -108,10 +108,23 @@ def test_a_context_that_proves_too_small_still_gives_an_answer(window, mock, sea
     assert "1: xxx" in mock.requests[-1].prompt
 
 
-def test_a_passing_fault_repeats_only_its_own_turn(mock, seat):
-    mock.respond = in_turn(READS, Answer(status=503, headers={"Retry-After": "0.01"}), "ok")
+@pytest.mark.parametrize(("status", "times"), [(503, 1), (429, 5)])
+def test_a_passing_fault_repeats_only_its_own_turn(status, times, mock, seat):
+    mock.respond = in_turn(READS, *[Answer(status=status, headers={"Retry-After": "0.01"})] * times, "ok")
     assert seat("openai:m").tokens_in == 200
-    assert [len(request.results) for request in mock.requests] == [0, 1, 1]
+    assert [len(request.results) for request in mock.requests] == [0, *[1] * times, 1]
+
+
+@pytest.mark.parametrize("second", [Answer(), Answer("invalid tool call arguments", status=400)])
+def test_a_conversation_that_goes_wrong_ends_in_an_answer_from_what_was_read(second, mock, seat):
+    mock.respond = in_turn(READS, second, "ok")
+    assert seat("openai:m").text == "ok"
+    assert "2: LEEWAY = 0" in mock.requests[-1].prompt and not mock.requests[-1].tools
+
+
+def test_a_slow_model_is_made_to_answer_before_the_timeout(mock, seat):
+    mock.respond = lambda request: Answer(tool_calls=[READ], delay=0.2) if request.tools else "Answered."
+    assert seat("office:m", timeout=1.5).text == "Answered."
 
 
 @pytest.mark.parametrize("fault", [Answer(hang=True), Answer(status=503, headers={"Retry-After": "0.01"})])

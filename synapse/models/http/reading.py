@@ -10,6 +10,7 @@ from pathlib import Path
 from synapse.consensus.markdown import fence
 from synapse.models.base import Call, CallError, Cause, Reply
 from synapse.models.http.client import Client
+from synapse.models.http.rejections import Rejected
 from synapse.models.http.wires import Conversation
 from synapse.models.pool import retrying
 from synapse.project.tools import TOOLS, WORDS, Toolbox, shortened
@@ -26,28 +27,35 @@ _CALL_AS_TEXT = re.compile(r'\A\W*(?:tool_calls?|json|python_tag)?\W*name"\s*:\s
 
 
 async def read_and_answer(client: Client, talk: Conversation, call: Call, root: Path, context: int | None) -> Reply:
-    toolbox = Toolbox(root, call.activity.reads, call.activity.searches)
+    loop = asyncio.get_running_loop()
+    tell = loop.call_soon_threadsafe
+    toolbox = Toolbox(root, partial(tell, call.activity.reads), partial(tell, call.activity.searches))
+    time_to_answer = loop.time() + call.timeout * 0.6
     room = MOST_READ
     if context:  # A fifth of it is left for the answer.
         room = min(room, context * 4 // 5 * BYTES_PER_TOKEN - _size([talk.system, talk.brief, TOOLS]))
     asking, read = replace(talk, tools=TOOLS, history=[]), list[str]()
     for _ in range(MOST_TURNS):
-        if room < LEAST_READ:
+        if room < LEAST_READ or loop.time() > time_to_answer:
             break
-        send = partial(client.turn, asking, call)
+        ask = partial(client.turn, asking, call)
         try:
             # The pool would try again from the start, and pay for the earlier turns twice.
-            wire, reply = await (retrying(send, call) if read else send())
+            wire, reply = await (retrying(ask, call) if read else ask())
         except CallError as error:
-            if error.cause is not Cause.TOO_LONG or not read:
-                raise
-            break
+            # The conversation has grown too long, or the server dislikes a tool call in it.
+            if read and (error.cause is Cause.TOO_LONG or (isinstance(error, Rejected) and error.status in (400, 422))):
+                break
+            raise
         uses = wire.tool_uses()
-        if not uses and not _CALL_AS_TEXT.match(reply.text):
+        if not uses and _CALL_AS_TEXT.match(reply.text):
+            call.paid.append(reply)
+            raise CallError(Cause.NO_TOOLS, "it wrote a tool call as its reply", "Ask again, without tools.")
+        if not uses and (reply.text.strip() or not read):
             return reply
         call.paid.append(reply)
         if not uses:
-            raise CallError(Cause.NO_TOOLS, "it wrote a tool call as its reply", "Ask again, without tools.")
+            break
         room -= _size([reply.text, uses])
         results = []
         for number, use in enumerate(uses):

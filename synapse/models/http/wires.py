@@ -224,14 +224,13 @@ class Messages(Wire):
 
 def _gather(parts: list[Json], piece: Json) -> None:
     """Add a piece to the part that it continues, or begin a new one. Google tells calls apart only by their IDs."""
-    for part in reversed(parts):
-        if all(piece.get(key) in (None, "", part.get(key)) for key in ("index", "id", "type")):
-            if (piece.get("function") or {}).get("name") and not piece.get("id"):
-                break  # Only the first piece of a call names its tool.
-            _merge(part, piece)
-            return
-    parts.append({})
-    _merge(parts[-1], piece)
+    # Only the first piece of a call names its tool, and encrypted reasoning comes whole.
+    begins = piece.get("data") or ((piece.get("function") or {}).get("name") and not piece.get("id"))
+    same = [old for old in parts if all(piece.get(key) in (None, "", old.get(key)) for key in ("index", "id", "type"))]
+    if begins or not same:
+        parts.append({})
+        same = parts
+    _merge(same[-1], piece)
 
 
 def _merge(whole: Json, piece: Json) -> None:
