@@ -28,8 +28,11 @@ _CALL_AS_TEXT = re.compile(r'\A\W*(?:tool_calls?|json|python_tag)?\W*name"\s*:\s
 
 async def read_and_answer(client: Client, talk: Conversation, call: Call, root: Path, context: int | None) -> Reply:
     loop = asyncio.get_running_loop()
-    tell = loop.call_soon_threadsafe
-    toolbox = Toolbox(root, partial(tell, call.activity.reads), partial(tell, call.activity.searches))
+    toolbox = Toolbox(  # It works in a thread, and the activity is told on the loop.
+        root,
+        on_read=lambda path: loop.call_soon_threadsafe(call.activity.reads, path),
+        on_search=lambda pattern: loop.call_soon_threadsafe(call.activity.searches, pattern),
+    )
     time_to_answer = loop.time() + call.timeout * 0.6
     room = MOST_READ
     if context:  # A fifth of it is left for the answer.
