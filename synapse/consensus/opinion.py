@@ -76,7 +76,8 @@ def spoken(reply: str) -> str:
 
 
 def _without_thinking(text: str) -> str:
-    kept, done = [], 0
+    kept: list[str] = []
+    done = 0
     for found in _THINKING.finditer(text) if "think" in text.lower() else ():
         if found["lone_end"]:  # the prompt opened the thinking, so all before this is part of it
             kept, done = [], found.end()
