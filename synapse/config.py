@@ -11,6 +11,7 @@ import platformdirs
 from synapse import schema
 from synapse.errors import BadInput
 from synapse.files import read_text, write_text
+from synapse.options import CONFIG, DEFAULT_TIMEOUT, Options, names
 
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,17 +29,16 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("a harness needs either command (a list) or base_url")
 
 
-class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    models: str | list[str] | None = None
-    lead: str | None = None
-    recipe: str | None = None
-    rounds: Annotated[int, msgspec.Meta(ge=0, le=10)] | None = None
-    domain: str | None = None
-    persona: str | None = None
-    timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
+class Config(Options, frozen=True, kw_only=True):
+    """The user's usual options, and what only the config can say."""
+
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_TIMEOUT
     fallback: Literal["openrouter"] | None = None
-    favourites: list[str] = []
-    harnesses: dict[str, Entry] = {}
+    favourites: list[str] = msgspec.field(default_factory=list)
+    harnesses: dict[str, Entry] = msgspec.field(default_factory=dict)
+
+
+KEYS = [*names(CONFIG), "fallback", "favourites", "harnesses"]
 
 
 def user_folder() -> Path:
@@ -52,7 +52,7 @@ def config_path(given: Path | None = None) -> Path:
 def load_config(given: Path | None = None) -> Config:
     path = config_path(given)
     if path.exists():
-        return schema.load(read_text(path), Config, path)
+        return schema.load(read_text(path), Config, path, keys=KEYS)
     if given or os.environ.get("SYNAPSE_CONFIG"):
         raise BadInput(f"the config file {path} does not exist. Check --config and SYNAPSE_CONFIG.")
     return Config()
@@ -64,7 +64,7 @@ def save_config(changes: dict[str, object], given: Path | None = None) -> Path:
 
     path = config_path(given)
     before = read_text(path) if path.exists() else ""
-    schema.load(before, Config, path)
+    schema.load(before, Config, path, keys=KEYS)
     yaml, out = YAML(), io.StringIO()
     yaml.preserve_quotes = True
     data = yaml.load(before)
@@ -79,6 +79,6 @@ def save_config(changes: dict[str, object], given: Path | None = None) -> Path:
             data[spelling.get(key, key)] = value
     if data:
         yaml.dump(data, out)
-    schema.load(out.getvalue(), Config, path)
+    schema.load(out.getvalue(), Config, path, keys=KEYS)
     write_text(path.resolve(), out.getvalue())
     return path

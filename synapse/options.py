@@ -1,78 +1,186 @@
-"""What a caller can ask for. Most fields are the flag of the same name; one left unset defers to the next source."""
+"""Every option, declared once with who may set it.
 
+The flags, the config's keys, a problem's front matter, the web and MCP requests and the TUI's settings are all made
+from this file. An option left unset defers to the next source: flags, front matter, the config, then the recipe.
+"""
+
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, ValidationError, convert, structs
 
 from synapse.consensus.result import Verdict
-from synapse.schema import listed
+from synapse.errors import BadInput, suggest
+from synapse.schema import keywords
+
+MAX_ROUNDS = 10
+MAX_SEATS = 32
+DEFAULT_RECIPE = "debate"
+DEFAULT_TIMEOUT = 600
 
 
-class Wishes(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """The options that mean the same on any machine. A session stores them for `rerun` and `continue`."""
+class Source(Flag):
+    """Who may set an option. The user always may, by a flag or from Python."""
 
-    recipe: str | None = None
-    models: Sequence[str] = ()
-    lead: str | None = None
-    seats: int | None = None
-    pins: dict[str, str] = {}
-    """Seat to model."""
-    lenses: dict[str, str] = {}
-    """Seat to a lens's name or text."""
-    rounds: int | None = None
-    verdict: Verdict | None = None
-    critic: bool | None = None
-    domain: str | None = None
-    persona: str | None = None
-    timeout: float | None = None
-    wait: bool | None = None
-    """False: do not wait for `file` seats."""
-    base: str | None = None
-    short: bool | None = None
-    """Ask for positions that code can compare, as the majority verdict does."""
-    fail_on: Sequence[str] = ()
+    USER = 0
+    CONFIG = auto()
+    PROBLEM = auto()
+    """The front matter of a problem file, which may be a stranger's."""
+    REMOTE = auto()
+    """A request to the web or MCP server."""
+    SESSION = auto()
+    """A stored session, which hands it on to `rerun` and `continue`. So it must grant no permission."""
+
+
+USER, CONFIG, PROBLEM, REMOTE, SESSION = Source.USER, Source.CONFIG, Source.PROBLEM, Source.REMOTE, Source.SESSION
+ANYONE = CONFIG | PROBLEM | REMOTE | SESSION
+
+
+@dataclass(frozen=True)
+class About:
+    flag: str
+    """As the help shows it, such as `--model -m MODEL`."""
+    sources: Source
+    help: str
+
+
+class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    recipe: Annotated[str | None, About("--recipe NAME", ANYONE, "The shape of debate; see `synapse recipes`.")] = None
+    models: Annotated[Sequence[str], About("--model -m MODEL", ANYONE, 'A model, or "A or B".')] = ()
+    lead: Annotated[str | None, About("--lead MODEL", ANYONE, "Who groups the claims. Default: the first model.")] = (
+        None
+    )
+    seats: Annotated[int | None, About("--seats N", REMOTE | SESSION, "The size of the panel.")] = None
+    pins: Annotated[dict[str, str], About("--seat SEAT=MODEL", REMOTE | SESSION, "Pin a seat to a model.")] = {}
+    lenses: Annotated[
+        dict[str, str], About("--lens SEAT=LENS", REMOTE | SESSION, "A seat's point of view: a name, path or text.")
+    ] = {}
+    rounds: Annotated[
+        Annotated[int, Meta(ge=0, le=MAX_ROUNDS)] | None, About("--rounds N", ANYONE, "Rebuttal rounds, at most.")
+    ] = None
+    verdict: Annotated[
+        Verdict | None, About("--verdict KIND", REMOTE | SESSION, "synthesis, judge, majority or none.")
+    ] = None
+    critic: Annotated[
+        bool | None, About("--critic/--no-critic", REMOTE | SESSION, "Have a critic check the result.")
+    ] = None
+    verify: Annotated[
+        bool | None, About("--verify/--no-verify", ANYONE, "Have a second model check each finding in the code.")
+    ] = None
+    domain: Annotated[str | None, About("--domain TEXT", ANYONE, "The field: any text, or a name such as banking.")] = (
+        None
+    )
+    persona: Annotated[str | None, About("--persona TEXT", ANYONE, "Who is asking.")] = None
+    effort: Annotated[
+        Literal["low", "medium", "high"] | None,
+        About("--effort LEVEL", CONFIG | REMOTE | SESSION, "How hard models think: low, medium or high."),
+    ] = None
+    budget: Annotated[
+        Annotated[float, Meta(ge=0)] | None,
+        About("--budget DOLLARS", CONFIG | REMOTE | SESSION, "The most that the session may cost."),
+    ] = None
+    dir: Annotated[Path | None, About("--dir DIR", PROBLEM | REMOTE, "The project that seats read.")] = None
+    general: Annotated[bool, About("--general", REMOTE | SESSION, "Read no project.")] = False
+    files: Annotated[
+        Sequence[str], About("--file -f PATH", PROBLEM | REMOTE, "Attach a file, folder or glob; - is stdin.")
+    ] = ()
+    base: Annotated[
+        str | None, About("--base REF", REMOTE | SESSION, "Attach the git diff against REF, or of a range A..B.")
+    ] = None
+    web: Annotated[bool, About("--web", USER, "Let seats search the web, if their harness can.")] = False
+    allow_secrets: Annotated[bool, About("--allow-secrets", USER, "Send text even if it seems to hold a key.")] = False
+    timeout: Annotated[
+        Annotated[float, Meta(gt=0, lt=1e9)] | None,
+        About("--timeout SECONDS", CONFIG | SESSION, f"For each call. Default: {DEFAULT_TIMEOUT}."),
+    ] = None
+    wait: Annotated[
+        bool | None, About("--wait/--no-wait", SESSION, "Wait for `file` seats, or list what is needed.")
+    ] = None
+    out: Annotated[Path | None, About("--out DIR", USER, "A new folder for the session.")] = None
+    config: Annotated[Path | None, About("--config FILE", USER, "The config file to use.")] = None
+    fail_on: Annotated[
+        Sequence[str], About("--fail-on WHAT", SESSION, "Exit 4 on `conflict`, on `must`, or on a seat's choice.")
+    ] = ()
+    no_project: Annotated[
+        bool, About("", SESSION, "Read no project unless one is named. Unlike `general`, it keeps the project's notes.")
+    ] = False
+    short: Annotated[bool | None, About("", SESSION, "Ask for positions that code can compare.")] = None
+    piped: Annotated[str | None, About("", USER, "Text to attach, as from a pipe.")] = None
+    cwd: Annotated[Path | None, About("", USER, "Where paths start and sessions are kept.")] = None
+    confined: Annotated[
+        bool, About("", USER, "The caller is not the user: paths stay in the project, and the problem is plain text.")
+    ] = False
 
     def __post_init__(self) -> None:
         """A str passes for a sequence of str, and would be read letter by letter."""
-        for name in ("models", "fail_on", "files"):
-            if isinstance(one := getattr(self, name, None), str):
-                structs.force_setattr(self, name, [one])
-
-
-class Options(Wishes, frozen=True, kw_only=True):
-    """Adds what only the user may give: paths and permissions."""
-
-    dir: Path | None = None
-    general: bool = False
-    files: Sequence[str] = ()
-    piped: str | None = None
-    """Text to attach, as from a pipe."""
-    web: bool = False
-    allow_secrets: bool = False
-    out: Path | None = None
-    config: Path | None = None
-    cwd: Path | None = None
-    """Where paths start and sessions are kept; by default the current directory."""
-    confined: bool = False
-    """The caller is not the user: `dir` and `files` may not leave the project, and no lens is read from a path."""
+        for option in declared():
+            if option.several and isinstance(one := getattr(self, option.name), str):
+                structs.force_setattr(self, option.name, [one])
 
     @property
     def here(self) -> Path:
         return (self.cwd or Path.cwd()).resolve()
 
 
-W = TypeVar("W", bound=Wishes)
+@dataclass(frozen=True, eq=False)
+class Declared:
+    name: str
+    type: Any
+    default: Any
+    about: About
+
+    @property
+    def several(self) -> bool:
+        return get_origin(self.type) is Sequence
+
+    def is_unset(self, value: object) -> bool:
+        return value is self.default or value in ((), [], {})
+
+    @property
+    def scalar(self) -> type:
+        """The plain type of one value, without its limits."""
+        kind = get_args(self.type)[0] if get_args(self.type) else self.type
+        kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+        return kind if isinstance(kind, type) else str
 
 
-def layered(top: W, below: Wishes) -> W:
-    """`top`, with what it leaves unset taken from `below`."""
-    unset = [name for name in Wishes.__struct_fields__ if getattr(top, name) in (None, (), [], {})]
+@cache
+def declared(source: Source = USER) -> list[Declared]:
+    """The options that this source may set."""
+    found = []
+    for field in structs.fields(Options):
+        kind, about = get_args(Options.__annotations__[field.name])
+        if source in about.sources:
+            found.append(Declared(field.name, kind, {} if get_origin(kind) is dict else field.default, about))
+    return found
+
+
+def names(source: Source) -> list[str]:
+    return [option.name for option in declared(source)]
+
+
+def check_values(options: Options) -> None:
+    """Refuse a value outside its option's declared limits."""
+    for option in declared():
+        value, flag = getattr(options, option.name), option.about.flag.partition(" ")[0]
+        if (allowed := keywords(option.type)) and value not in (None, *allowed):
+            raise BadInput(f'unknown {option.name} "{value}". {suggest(str(value), allowed)}')
+        if "\0" in str(value) and option.name in ("dir", "base"):
+            raise BadInput(f"{option.name} cannot hold a NUL character. Check it.")
+        if option.scalar in (int, float):
+            try:
+                convert(value, option.type)
+            except ValidationError as error:
+                expected = re.sub(r"`[^`]*`", "a number", str(error).split(",")[0])
+                raise BadInput(f"{option.name} cannot be {value}. {expected}. Change {flag}.") from None
+
+
+def layered(top: Options, below: Options) -> Options:
+    """`top`, with what it leaves unset taken from `below`. Paths and permissions never come from below."""
+    unset = [option.name for option in declared(SESSION) if option.is_unset(getattr(top, option.name))]
     return structs.replace(top, **{name: getattr(below, name) for name in unset})
-
-
-def wishes_in(source: Struct) -> Wishes:
-    """The wishes that front matter or the config states."""
-    stated = {key: value for key, value in structs.asdict(source).items() if key in Wishes.__struct_fields__}
-    return structs.replace(Wishes(**stated), models=listed(stated["models"]))

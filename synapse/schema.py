@@ -1,11 +1,13 @@
 """YAML that people write, checked against a typed record."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import msgspec
 import yaml
+from msgspec import structs
 
 from synapse.errors import BadInput, suggest
 
@@ -32,9 +34,9 @@ class _Loader(yaml.SafeLoader):
         ]
 
 
-def _keywords(hint: object) -> list[str]:
+def keywords(hint: object) -> list[str]:
     """The words that a key of this type allows, if it allows only some."""
-    return [word for part in get_args(hint) for word in ([part] if isinstance(part, str) else _keywords(part))]
+    return [word for part in get_args(hint) for word in ([part] if isinstance(part, str) else keywords(part))]
 
 
 def _line(text: str, path: list[str]) -> int:
@@ -48,8 +50,41 @@ def _line(text: str, path: list[str]) -> int:
     return starts[0] if starts else 0
 
 
-def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
-    """The record that the text describes. An error names the file, the line and the fix."""
+def load(text: str, kind: type[T], name: object, first_line: int = 1, keys: Sequence[str] = ()) -> T:
+    """The record that the text describes, which may set only `keys`. An error names the file, the line and the fix."""
+
+    def refusal(path: list[str], cause: str) -> BadInput:
+        return BadInput(f"{name}, line {first_line + _line(text, path)}: {cause}")
+
+    hints = {field.name: field.type for field in structs.fields(kind) if not keys or field.name in keys}
+    given = {}
+    for key, value in _mapping(text, name, first_line).items():
+        if key not in hints:
+            raise refusal([key], f'unknown key "{key}". {suggest(key, hints)}')
+        inner = getattr(hints[key], "__struct_fields__", None)
+        if inner and isinstance(value, dict) and (unknown := [str(one) for one in value if one not in inner]):
+            raise refusal([key, unknown[0]], f'unknown key "{unknown[0]}". {suggest(unknown[0], inner)}')
+        if isinstance(value, str) and Sequence[str] in (hints[key], *get_args(hints[key])):
+            value = [value]
+        if value is not None:
+            given[key] = str(value).lower() if keywords(hints[key]) else value
+    try:
+        return msgspec.convert(given, kind, strict=False, dec_hook=_path)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        path = re.findall(r"\.(\w+)", place)
+        if misspelt := re.match(r"Object contains unknown field `(.*)`", cause):
+            raise refusal([misspelt[1]], f'unknown key "{misspelt[1]}". Remove it or check its spelling.') from None
+        key = path[-1] if path else ""
+        cause = cause.replace("`", "").replace("array", "list").replace("Object missing", "missing")
+        fix = "Write it as a list: [first, second]" if cause.startswith("Expected list") else "Correct it."
+        if allowed := keywords(hints.get(key)):
+            fix = suggest(given[key], allowed)
+        raise refusal(path, f"{key + ': ' if key else ''}{cause}. {fix}") from None
+
+
+def _mapping(text: str, name: object, first_line: int) -> dict[str, Any]:
+    """The text's top-level keys, in lower case, with their values."""
     try:
         data = yaml.load(text.replace("\xa0", " "), _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -63,26 +98,16 @@ def load(text: str, kind: type[T], name: object, first_line: int = 1) -> T:
     settings = {str(key).lower(): value for key, value in (data or {}).items()}
     if len(settings) < len(data or {}):
         raise BadInput(f"{name} sets one key twice, in different letter case. Keep one.")
-    keys = kind.__struct_fields__
-    given = {key: value for key, value in settings.items() if value is not None or key not in keys}
-    keywords = {key: words for key, hint in kind.__annotations__.items() if (words := _keywords(hint))}
-    given |= {key: str(given[key]).lower() for key in keywords if key in given}
-    try:
-        return msgspec.convert(given, kind, strict=False)
-    except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at ")
-        unknown = re.match(r"Object contains unknown field `(.*)`", cause)
-        path = [unknown[1]] if unknown else re.findall(r"\.(\w+)", place)
-        key, where = path[-1] if path else "", f"{name}, line {first_line + _line(text, path)}"
-        if unknown:
-            fix = "Remove it or check its spelling." if place else suggest(key, keys)
-            raise BadInput(f'{where}: unknown key "{key}". {fix}') from None
-        cause = cause.replace("`", "").replace("array", "list").replace("Object missing", "missing")
-        fix = "Write it as a list: [first, second]" if cause.startswith("Expected list") else "Correct it."
-        fix = suggest(given[key], keywords[key]) if key in keywords else fix
-        raise BadInput(f"{where}: {key + ': ' if key else ''}{cause}. {fix}") from None
+    return settings
 
 
-def listed(value: str | list[str] | None) -> list[str]:
+def _path(kind: type, value: object) -> Path:
+    """A path as written on any system."""
+    if not isinstance(value, str):
+        raise TypeError("Expected a path")
+    return Path(value.replace("\\", "/"))
+
+
+def listed(value: str | Sequence[str] | None) -> list[str]:
     """A key that takes one value or a list, as a list."""
-    return [value] if isinstance(value, str) else value or []
+    return [value] if isinstance(value, str) else list(value or ())

@@ -11,7 +11,7 @@ from runpy import run_path
 import httpx2
 
 import synapse
-from synapse.debate.outcome import recount
+from synapse.debate.replay import recount
 
 DEMO = Path(__file__).parents[1] / "demo"
 

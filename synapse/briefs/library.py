@@ -22,13 +22,13 @@ class Found:
     origin: str
 
 
-class Shelf:
+class Folder:
     """One folder that may hold `prompts/` and `recipes/`. With a `project` it is that project's `.synapse/`."""
 
     def __init__(
         self, folder: Path, origin: str, project: Path | None = None, base: str | None = None, above: int = 0
     ) -> None:
-        self.folder, self.origin, self.project, self.base = folder, origin, project, base
+        self.path, self.origin, self.project, self.base = folder, origin, project, base
         self.label = "../" * above + ".synapse" if project else str(folder)
 
     @cached_property
@@ -37,14 +37,14 @@ class Shelf:
         if self.project and self.base:
             names = [name.removeprefix(".synapse/") for name in changes.files_at(self.project, self.base, ".synapse")]
         else:
-            patterns = ("criteria.md", "decisions.md", "prompts/**/*.*", "recipes/*.*")
-            names = [path.relative_to(self.folder).as_posix() for one in patterns for path in self.folder.glob(one)]
+            patterns = ("*.*", "prompts/**/*.*", "recipes/*.*")
+            names = [path.relative_to(self.path).as_posix() for one in patterns for path in self.path.glob(one)]
         return {name.lower().replace(".yml", ".yaml"): name for name in sorted(names)}
 
     def read(self, name: str) -> Found | None:
         if not (real := self.files.get(name.lower())):
             return None
-        path, place = self.folder / real, f"{self.label}/{real}"
+        path, place = self.path / real, f"{self.label}/{real}"
         if self.project and self.base:
             text = decode(changes.read_at(self.project, self.base, f".synapse/{real}"), place)
             return Found(text, f"{place} at {self.base[:12]}", self.origin)
@@ -53,8 +53,8 @@ class Shelf:
         return Found(read_text(path), place, self.origin)
 
 
-def _first(shelves: Sequence[Shelf], name: str) -> Found | None:
-    return next((found for shelf in shelves if (found := shelf.read(name))), None)
+def _first(folders: Sequence[Folder], name: str) -> Found | None:
+    return next((found for place in folders if (found := place.read(name))), None)
 
 
 class Library:
@@ -62,16 +62,17 @@ class Library:
         """With a `base`, the project's files are read as they were then: a change cannot rewrite its own review."""
         own = lineage(project or here)
         roots = {root: above for line in (own, [] if base else lineage(here)) for above, root in enumerate(line)}
-        self.shelves = [Shelf(root / ".synapse", "project", root, base, above) for root, above in roots.items()]
-        self._own = self.shelves[: len(own)]
-        self.shelves += [Shelf(user_folder(), "user"), Shelf(SHIPPED, "shipped")]
+        self.folders = [Folder(root / ".synapse", "project", root, base, above) for root, above in roots.items()]
+        self._own = self.folders[: len(own)]
+        self.folders += [Folder(user_folder(), "user"), Folder(SHIPPED, "shipped")]
+        self.shelves = self.folders
         self.used: dict[str, None] = {}
         """The project's files that have gone into a prompt."""
 
-    def find(self, name: str, shelves: Sequence[Shelf] = ()) -> Found | None:
-        found = _first(shelves or self.shelves, name)
+    def find(self, name: str, folders: Sequence[Folder] = ()) -> Found | None:
+        found = _first(folders or self.folders, name)
         if found and found.origin == "project":
-            shipped = self.shelves[-1].read(name)
+            shipped = self.folders[-1].read(name)
             if not shipped or shipped.text != found.text:
                 self.used[found.place] = None
         return found
@@ -82,7 +83,7 @@ class Library:
 
     def names(self, folder: str) -> list[str]:
         suffix = ".yaml" if folder == "recipes" else ".md"
-        paths = {Path(name) for shelf in self.shelves for name in shelf.files}
+        paths = {Path(name) for place in self.folders for name in place.files}
         return sorted(path.stem for path in paths if path.parent.as_posix() == folder and path.suffix == suffix)
 
     @property
@@ -91,7 +92,7 @@ class Library:
 
     @property
     def customised(self) -> bool:
-        return any(name.startswith("prompts/") for shelf in self.shelves[:-1] for name in shelf.files)
+        return any(name.startswith("prompts/") for place in self.folders[:-1] for name in place.files)
 
     def recipe(self, name: str) -> Recipe:
         found = self.find(f"recipes/{name}.yaml")
@@ -100,7 +101,7 @@ class Library:
             raise BadInput(f'unknown recipe "{name}". {fix}')
         recipe = schema.load(found.text, Recipe, found.place)
         for prompt in [*recipe.roles, *filter(None, [recipe.task])]:
-            if not any(f"prompts/{prompt.lower()}.md" in shelf.files for shelf in self.shelves):
+            if not any(f"prompts/{prompt.lower()}.md" in place.files for place in self.folders):
                 line = found.text.count("\n", 0, max(0, found.text.rfind(prompt))) + 1
                 raise BadInput(
                     f'{found.place}, line {line}, names "{prompt}", which has no prompt. '
@@ -126,7 +127,7 @@ def recipes(cwd: Path | None = None) -> list[RecipeInfo]:
     library = Library(None, (cwd or Path.cwd()).resolve())
     listed = []
     for name in library.names("recipes"):
-        origin = next(shelf.origin for shelf in library.shelves if f"recipes/{name}.yaml" in shelf.files)
+        origin = next(place.origin for place in library.folders if f"recipes/{name}.yaml" in place.files)
         try:
             listed.append(RecipeInfo(name, origin, library.recipe(name)))
         except BadInput as error:

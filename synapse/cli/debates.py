@@ -1,16 +1,20 @@
 """Commands that call models: run, a recipe by name, a bare question, resume, rerun and continue."""
 
-from dataclasses import replace
+import sys
+import threading
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from msgspec import structs
 
 import synapse
 from synapse.cli.flags import Flags, SessionName, takes
-from synapse.cli.output import put, put_json, say, table
-from synapse.cli.sessions import print_result
+from synapse.cli.output import put, put_json, put_markdown, say, table
+from synapse.cli.sessions import print_result, write_sarif
 from synapse.errors import BadInput, SynapseError
+from synapse.files import shown
+from synapse.options import Options
 
 app = typer.Typer()
 QUESTION = "question"
@@ -21,7 +25,7 @@ Problem = Annotated[str | None, typer.Argument(metavar="PROBLEM", help="A file, 
 @takes()
 def run(flags: Flags, problem: Problem = None) -> None:
     """Put a problem to the panel, and write consensus.md."""
-    _start(synapse.draft(*_read(problem, flags)), flags)
+    _start(synapse.draft(*_read(problem, flags.options)), flags)
 
 
 def recipe_command(name: str, description: str) -> Any:
@@ -30,7 +34,7 @@ def recipe_command(name: str, description: str) -> Any:
     @one.command(name, help=description)
     @takes(but=("recipe",))
     def command(flags: Flags, problem: Problem = None) -> None:
-        _start(synapse.draft(*_read(problem, replace(flags, recipe=name))), flags)
+        _start(synapse.draft(*_read(problem, structs.replace(flags.options, recipe=name))), flags)
 
     return typer.main.get_command(one)
 
@@ -42,24 +46,23 @@ def question(flags: Flags, problem: Problem = None) -> None:
     import asyncio
 
     from synapse.cli.progress import progress
-    from synapse.prepare.classify import start_picked
 
     if problem and problem.isascii() and problem.split() == [problem] and not problem.endswith("?"):
         raise BadInput(
             f'"{problem}" is not a question. A command comes first, before its options: synapse {problem} ...'
         )
-    source, options = _read(problem, replace(flags, general=flags.general or not flags.dir))
+    source, options = _read(problem, structs.replace(flags.options, no_project=True))
     draft = synapse.draft(source, options)
     if flags.dry_run or draft.settings.recipe_named:
         _start(draft, flags)
         return
     with progress() as listener:
-        session = asyncio.run(start_picked(draft, source, listener))
+        session = asyncio.run(synapse.start_picked(draft, source, listener))
     _finish(session, flags)
 
 
 @app.command()
-@takes("wait", "timeout", "dir", "general", "web", "config", "fail_on", "json", "answer_only")
+@takes("wait", "timeout", "dir", "general", "web", "config", "budget", "fail_on", "json", "answer_only", "sarif")
 def resume(flags: Flags, session: SessionName = None) -> None:
     """Ask only for what a session still lacks."""
     found = synapse.find_session(session)
@@ -77,7 +80,7 @@ def rerun(
 ) -> None:
     """Run a session again with today's prompts, paying only for what changed."""
     old = synapse.find_session(session)
-    _start(synapse.draft_again(old, _read("", flags)[1]), flags, None if fresh or old.by_agent else old)
+    _start(synapse.draft_again(old, _read("", flags.options)[1]), flags, None if fresh or old.by_agent else old)
 
 
 @app.command("continue")
@@ -88,21 +91,47 @@ def follow_up(
     session: Annotated[str | None, typer.Option(metavar="SESSION", help="Default: the latest.")] = None,
 ) -> None:
     """Ask a follow-up that knows the last answer and decisions."""
-    source, options = _read(instructions, flags)
+    source, options = _read(instructions, flags.options)
     _start(synapse.draft_again(synapse.find_session(session), options, source), flags)
 
 
-def _read(problem: str | None, flags: Flags) -> "tuple[str | Path, synapse.Options]":
-    from synapse.cli.stdin import read_stdin
-    from synapse.session.problem import as_source
+@app.command()
+@takes("models", "effort", "budget", "dir", "allow_secrets", "timeout", "wait", "config", "json")
+def recheck(
+    flags: Flags,
+    session: SessionName = None,
+    fail_on: Annotated[str | None, typer.Option(metavar="open", help="Exit 4 unless every `must` is done.")] = None,
+) -> None:
+    """Say which of a session's decisions and weighty points today's code has dealt with."""
+    import asyncio
 
-    source = as_source(problem) if problem and problem != "-" else ""
-    piped = read_stdin(asked=problem == "-" or "-" in (flags.file or ()))
-    if problem is None and not (piped or flags.file or flags.base):
+    from synapse.cli.progress import progress
+    from synapse.report.wording import plural
+
+    if fail_on is not None and fail_on.lower() != "open":
+        raise BadInput(f'recheck cannot fail on "{fail_on}". Write: --fail-on open')
+    found = synapse.find_session(session)
+    with progress() as listener:
+        checked = asyncio.run(synapse.recheck(found, flags.options, listener))
+    if flags.json:
+        put_json(checked)
+    else:
+        put_markdown(found.read("recheck.md"))
+    say(f"Saved as {shown(found.path('recheck.md'))}")
+    if fail_on and checked.musts_left:
+        say(f"--fail-on holds: {plural(len(checked.musts_left), 'must')} not known to be done.")
+        raise typer.Exit(4)
+
+
+def _read(problem: str | None, options: Options) -> tuple[str | Path, Options]:
+    from synapse.cli.stdin import read_stdin
+
+    source = synapse.as_source(problem) if problem and problem != "-" else ""
+    piped = read_stdin(asked=problem == "-" or "-" in options.files)
+    if problem is None and piped is None and not (options.files or options.base):
         raise BadInput('no problem was given. Name a file, put a question in quotes, or pass "-" to read stdin.')
-    if piped == "" and problem != "-":
-        say("The pipe was empty, so nothing from it is attached.")
-    return (piped or "", flags.options()) if problem == "-" else (source, flags.options(piped))
+    options = structs.replace(options, files=[name for name in options.files if name != "-"])
+    return (piped or "", options) if problem == "-" else (source, structs.replace(options, piped=piped))
 
 
 def _start(draft: "synapse.Draft", flags: Flags, reuse: "synapse.Session | None" = None) -> None:
@@ -118,20 +147,22 @@ def _finish(session: "synapse.Session", flags: Flags, reuse: "synapse.Session | 
     from synapse.cli.progress import progress
 
     try:
-        with progress() as listener:
-            result = asyncio.run(synapse.advance(session, flags.options(), listener, reuse))
+        with progress(go_on := threading.Event()) as listener:
+            result = asyncio.run(synapse.advance(session, flags.options, listener, reuse, go_on=go_on))
     except KeyboardInterrupt:
         say(f"Finished replies are saved. Continue with: synapse resume {session.handle}")
         raise
-    print_result(session, result, flags)
-    say(f"{synapse.tally(result)}.")
+    print_result(session, flags)
+    write_sarif(session, flags)
+    if flags.json or flags.answer_only or not sys.stdout.isatty():
+        say(f"{synapse.tally(result)}.")
     if result.error:
         raise SynapseError(
             f"{result.error} The opinions are saved. Try the lead again with: synapse resume {session.handle}"
         )
     if result.open_conflicts:
         say(f"Decide with: synapse decide {session.handle}")
-    if reasons := synapse.failing(result, flags.fail_on or session.record.settings.wishes.fail_on):
+    if reasons := synapse.failing(result, flags.options.fail_on or session.record.settings.wishes.fail_on):
         say(f"--fail-on holds: {'; '.join(reasons)}.")
         raise typer.Exit(4)
 
@@ -139,8 +170,7 @@ def _finish(session: "synapse.Session", flags: Flags, reuse: "synapse.Session | 
 def _dry_run(draft: "synapse.Draft", flags: Flags) -> None:
     import asyncio
 
-    from synapse.debate.running import describe
-    from synapse.report.markdown import dollars
+    from synapse.report.wording import dollars
 
     estimate = asyncio.run(synapse.estimate(draft))
     if flags.json:
@@ -153,10 +183,7 @@ def _dry_run(draft: "synapse.Draft", flags: Flags) -> None:
     files = (
         [f"Snapshot, {len(estimate.files):,} files: {', '.join(estimate.files[:40])}{more}"] if estimate.files else []
     )
-    put(
-        "\n".join(
-            [*describe(draft.settings, draft.material, draft.access), *files, *estimate.notes, "", table(rows), ""]
-        )
-        + "\n"
-    )
+    put("\n".join([*draft.describe(), *files, *estimate.notes, "", table(rows), ""]) + "\n")
+    if draft.budget is not None and (estimate.cost or 0) > draft.budget:
+        say(f"That is over the budget of {dollars(draft.budget)}, so the run would be refused.")
     put(f"{estimate}. Files that seats open themselves come on top. Nothing was sent.")

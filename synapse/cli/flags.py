@@ -1,21 +1,19 @@
-"""The flags that commands share, declared once."""
+"""The flags that commands share. Those that set an option are made from its declaration in `options.py`."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, get_origin
 
 from typer import Argument, Option
 
 from synapse.errors import BadInput
-
-if TYPE_CHECKING:
-    from synapse.options import Options
+from synapse.options import Declared, Options, declared
 
 SessionName = Annotated[
-    str | None, Argument(metavar="SESSION", help="A session's name or folder. Default: the latest.")
+    str | None, Argument(metavar="SESSION", help="A session's folder, name or part of its name. Default: the latest.")
 ]
 ConfigPath = Annotated[Path | None, Option("--config", metavar="FILE", help="The config file to use.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -24,60 +22,14 @@ Texts = list[str] | None
 
 @dataclass(frozen=True)
 class Flags:
-    recipe: Annotated[str | None, Option(metavar="NAME", help="The shape of debate; see `synapse recipes`.")] = None
-    model: Annotated[
-        Texts, Option("--model", "-m", metavar="MODEL", help='A model, or "A or B". Repeat it for more.')
-    ] = None
-    lead: Annotated[str | None, Option(metavar="MODEL", help="Who groups the claims. Default: the first model.")] = None
-    seats: Annotated[int | None, Option(metavar="N", help="The size of the panel.")] = None
-    seat: Annotated[Texts, Option(metavar="SEAT=MODEL", help="Pin a seat to a model. Repeatable.")] = None
-    lens: Annotated[Texts, Option(metavar="SEAT=LENS", help="A seat's point of view: a name, path or text.")] = None
-    rounds: Annotated[int | None, Option(metavar="N", help="Rebuttal rounds, at most.")] = None
+    """What a command was given: the options, and the flags that only the command line has."""
+
+    options: Options
     deep: Annotated[bool, Option("--deep", help="Two rebuttal rounds.")] = False
-    verdict: Annotated[str | None, Option(metavar="KIND", help="synthesis, judge, majority or none.")] = None
-    no_critic: Annotated[bool, Option("--no-critic", help="Skip the recipe's critic.")] = False
-    domain: Annotated[str | None, Option(metavar="TEXT", help="The field: any text, or a name such as banking.")] = None
-    persona: Annotated[str | None, Option(metavar="TEXT", help="Who is asking.")] = None
-    dir: Annotated[Path | None, Option(metavar="DIR", help="The project that seats read.")] = None
-    general: Annotated[bool, Option("--general", help="Read no project.")] = False
-    file: Annotated[
-        Texts, Option("--file", "-f", metavar="PATH", help="Attach a file, folder or glob; - is stdin.")
-    ] = None
-    base: Annotated[str | None, Option(metavar="REF", help="Attach the git diff against REF.")] = None
-    web: Annotated[bool, Option("--web", help="Let seats search the web, if their harness can.")] = False
-    allow_secrets: Annotated[bool, Option("--allow-secrets", help="Send text even if it seems to hold a key.")] = False
-    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For each call. Default: 600.")] = None
-    wait: Annotated[bool | None, Option("--wait/--no-wait", help="Wait for `file` seats, or list what is needed.")] = (
-        None
-    )
-    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder for the session.")] = None
-    config: ConfigPath = None
     dry_run: Annotated[bool, Option("--dry-run", help="Show calls, sizes and files; send nothing.")] = False
-    fail_on: Annotated[
-        Texts, Option(metavar="WHAT", help="Exit 4 on `conflict`, or on a seat's choice. Repeatable.")
-    ] = None
     json: AsJson = False
-    answer_only: Annotated[bool, Option("--answer-only", help="Print only the answer.")] = False
-
-    def options(self, piped: str | None = None) -> "Options":
-        from synapse.options import Options
-
-        if self.deep and self.rounds not in (None, 2):
-            raise BadInput("--deep means --rounds 2. Pass only one of them.")
-        if self.json and self.answer_only:
-            raise BadInput("--json and --answer-only both choose what is printed. Pass only one of them.")
-        same = {one.name for one in fields(self)} & set(Options.__struct_fields__) - {"rounds", "fail_on"}
-        return Options(
-            **{name: getattr(self, name) for name in same},
-            models=self.model or (),
-            pins=pairs(self.seat, "--seat SEAT=MODEL"),
-            lenses=pairs(self.lens, "--lens SEAT=LENS"),
-            rounds=2 if self.deep else self.rounds,
-            critic=False if self.no_critic else None,
-            files=[name for name in self.file or () if name != "-"],
-            fail_on=self.fail_on or (),
-            piped=piped,
-        )
+    answer_only: Annotated[bool, Option("--answer-only", help="Print only the answer and what to do.")] = False
+    sarif: Annotated[Path | None, Option(metavar="FILE", help="Also write the points as SARIF.")] = None
 
 
 def pairs(values: Texts, usage: str) -> dict[str, str]:
@@ -93,20 +45,47 @@ def pairs(values: Texts, usage: str) -> dict[str, str]:
 
 def takes(*only: str, but: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these shared flags (by default, all). It receives them as one `flags` argument."""
-    chosen = [one for one in fields(Flags) if (one.name in only or not only) and one.name not in but]
+    shared = [
+        *(_parameter(option) for option in declared() if option.about.flag),
+        *(_keyword(one.name, one.type, one.default) for one in fields(Flags)[1:]),
+    ]
+    chosen = [one for one in shared if (one.name in only or not only) and one.name not in but]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(**given: Any) -> None:
-            command(flags=Flags(**{one.name: given.pop(one.name) for one in chosen}), **given)
+            command(flags=_flags({one.name: given.pop(one.name) for one in chosen}), **given)
 
         own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "flags"]
-        added = [
-            inspect.Parameter(one.name, inspect.Parameter.KEYWORD_ONLY, default=one.default, annotation=one.type)
-            for one in chosen
-        ]
-        vars(wrapper)["__signature__"] = inspect.Signature([*own, *added])
-        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+        vars(wrapper)["__signature__"] = inspect.Signature([*own, *chosen])
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *chosen)}
         return wrapper
 
     return decorate
+
+
+def _keyword(name: str, annotation: object, default: object) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+@functools.cache
+def _parameter(option: Declared) -> inspect.Parameter:
+    words, help = option.about.flag.split(), option.about.help
+    names = [word for word in words if word.startswith("-")]
+    kind: Any = option.scalar | None
+    if option.several or get_origin(option.type) is dict:
+        kind, help = Texts, f"{help} Repeatable."
+    flag = Option(*names, metavar=words[-1] if words != names else None, help=help)
+    return _keyword(option.name, Annotated[kind, flag], None)
+
+
+def _flags(given: dict[str, Any]) -> Flags:
+    stated: dict[str, Any] = {}
+    for option in declared():
+        if (value := given.pop(option.name, None)) is not None:
+            stated[option.name] = pairs(value, option.about.flag) if get_origin(option.type) is dict else value
+    if given.get("deep") and stated.setdefault("rounds", 2) != 2:
+        raise BadInput("--deep means --rounds 2. Pass only one of them.")
+    if given.get("json") and given.get("answer_only"):
+        raise BadInput("--json and --answer-only both choose what is printed. Pass only one of them.")
+    return Flags(Options(**stated), **given)

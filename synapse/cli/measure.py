@@ -23,7 +23,7 @@ Cases = Annotated[
 
 
 @app.command("eval")
-@takes(but=("base", "fail_on", "answer_only", "out"))
+@takes(but=("base", "fail_on", "answer_only", "out", "sarif", "budget"))
 def measure(
     flags: Flags,
     cases: Cases = None,
@@ -41,7 +41,8 @@ def measure(
     what is missing. The recipe is `ask` unless --recipe names another, and no project is read without --dir.
     """
     import asyncio
-    from dataclasses import replace
+
+    from msgspec import structs
 
     from synapse.cli import figures
     from synapse.evaluate import metrics
@@ -57,9 +58,9 @@ def measure(
     if cases and cases.is_dir():
         runs.append(metrics.load_evaluation(cases))
     elif cases:
-        if "-" in (flags.file or ()):
+        if "-" in flags.options.files:
             raise BadInput("eval cannot attach stdin. Save it, and name the file with --file.")
-        planned = asyncio.run(plan(read_cases(cases), replace(flags, out=out).options(), live, limit))
+        planned = asyncio.run(plan(read_cases(cases), structs.replace(flags.options, out=out), live, limit))
         if compare and compare[0].resolve() == planned.folder:
             raise BadInput(f"{compare[0]} is this very run: no prompt, model or setting has changed since. Change one.")
         for note in planned.notes:
@@ -116,14 +117,14 @@ def _progress(total: int) -> "Callable[[Score | str], None]":
 def _dry_run(plan: "Plan", flags: Flags) -> None:
     import asyncio
 
-    from synapse.prepare.estimate import Estimate, estimate
+    from synapse.api import Estimate, estimate
 
     calls = []
     for sample, recorded in ((plan.live, False), (plan.led, True)):
         if sample:
             each = [one for one in asyncio.run(estimate(sample)).calls if not (recorded and one.stage == "opinion")]
             calls += each * sum(plan.needs_session(case) and bool(case.replies) == recorded for case in plan.cases)
-    whole = Estimate(calls, [], [])
+    whole = Estimate(calls)
     if flags.json:
         put_json({"run": str(plan.folder), "cases": len(plan.cases), "calls": len(calls), "cost": whole.cost})
     else:

@@ -19,6 +19,18 @@ def put(text: str) -> None:
     typer.echo(printable(text).removesuffix("\n"))
 
 
+def put_markdown(text: str) -> None:
+    """At a terminal, lines are wrapped at words and the marks for bold and escapes are acted on."""
+    if not sys.stdout.isatty():
+        put(text)
+        return
+    from rich.console import Console
+
+    from synapse.terminal import THEME, prose
+
+    Console(theme=THEME).print(prose(text))
+
+
 def put_json(value: object) -> None:
     import msgspec
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["started", "note", "asking", "progress", "answered", "failed"]
+Detail = Literal["", "quorum", "waiting", "reading", "searching", "writing", "saved", "reused", "cut off"]
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class Event:
     kind: Kind
     """`started` and `note` are about the session; the others are about one call."""
     text: str = ""
+    """For people to read. Programs go by `kind` and `detail`."""
     session: str = ""
     seat: str = ""
     """A seat's name, `lead` or `critic`."""
@@ -22,6 +24,14 @@ class Event:
     cost: float | None = None
     reply: str = ""
     """On `answered`."""
+    detail: Detail = ""
+    """`quorum` is a note that the run could go on without the seats still thinking. `waiting` is asking a `file` seat.
+    `reading`, `searching` and `writing` are progress. `saved`, `reused` and `cut off` describe an answer."""
+
+    @property
+    def is_activity(self) -> bool:
+        """These come many times a second, so a log leaves them out."""
+        return self.detail in ("reading", "searching", "writing")
 
 
 Listener = Callable[[Event], None]

@@ -1,66 +1,68 @@
-"""A session's result: completed with what the calls recorded, written down, and read back with its decisions."""
+"""Completes a counted result with what only the run knows: warnings, checked citations, sources, time and cost."""
 
 from collections.abc import Sequence
 
-from synapse.consensus.citations import mark_citations
-from synapse.consensus.count import count, quorum
-from synapse.consensus.ledger import Ledger
-from synapse.consensus.result import Passage, Result, Seat, Usage
-from synapse.consensus.synthesis import parse_synthesis
-from synapse.debate.replies import read_reply, replay, replay_agent
-from synapse.errors import SynapseError
+from synapse.consensus.citations import Citations
+from synapse.consensus.result import Passage, Result
+from synapse.debate.replay import recount as recount
+from synapse.debate.state import Debate
 from synapse.project.snapshot import Snapshot
 from synapse.session.folder import Session
-from synapse.session.problem import title_of
-from synapse.session.records import CallRecord, step_key
+from synapse.session.records import CallRecord, by_hand
+from synapse.session.usage import usage
 
 
-def seats_of(session: Session, ledger: Ledger) -> list[Seat]:
-    seats = []
-    for chair in session.record.settings.seats:
-        call = session.last_call(step_key("opinion", chair.name))
-        error = None if chair.name in ledger.opinions else (call and call.error) or "no reply."
-        seats.append(Seat(chair.name, call.who if call else chair.models[0], error=error))
-    return seats
-
-
-def complete(result: Result, ledger: Ledger, session: Session, snapshot: Snapshot | None) -> None:
-    """Add what the count does not know: warnings, checked citations, sources, time and cost."""
-    record, attachments = session.record, {one.name: one.text for one in session.material.attachments}
-    recipe = record.settings.recipe
-    result.title, result.recipe, result.layout = record.title, record.settings.recipe_name, recipe.report
-    result.lead = lead.who if (lead := session.last_call("synthesis")) and lead.state == "answered" else None
-    result.warnings += [*_call_warnings(record.calls), *record.warnings]
-    if result.answering > 1 and len(models := {seat.model for seat in result.seats if seat.answered}) == 1:
-        model = models.pop()
-        result.warnings.append(
-            "Every reply came through files, so Synapse cannot tell whether the seats were blind, or ran on one model."
-            if model == "file"
-            else f"Every seat ran on one model ({model}), so they may share its mistakes."
-        )
-    if recipe.verdict == "none" and len(result.seats) > 1:
-        result.passages = ledger.transcript
-    elif recipe.report.reasoning:
-        result.passages = [Passage(seat, one.reasoning) for seat, one in ledger.opinions.items() if one.reasoning]
+def citations_in(snapshot: Snapshot | None, attachments: dict[str, str], problem: str = "") -> Citations:
+    """What a citation can point at: the project's files and the attachments."""
 
     def lines(name: str) -> int:
-        text = (
+        data = (
             attachments[name].encode() if name in attachments or not snapshot else (snapshot.root / name).read_bytes()
         )
-        return len(text.splitlines())
+        return len(data.splitlines())
 
-    pasted = [session.problem, *(text for text in attachments.values() if not snapshot or "\n+++ " in text)]
-    mark_citations(
-        ledger.claims.values(), [*attachments, *(snapshot.files if snapshot else ())], lines, "\n".join(pasted)
-    )
+    pasted = [problem, *(text for text in attachments.values() if not snapshot or "\n+++ " in text)]
+    return Citations([*attachments, *(snapshot.files if snapshot else ())], lines, "\n".join(pasted))
+
+
+def complete(debate: Debate, session: Session, snapshot: Snapshot | None) -> Result:
+    result, record, recipe = debate.result, session.record, debate.settings.recipe
+    attachments = {one.name: one.text for one in session.material.attachments}
+    result.title, result.recipe, result.layout = record.title, record.settings.recipe_name, recipe.report
+    result.lead = debate.lead.call.who if debate.lead and debate.lead.call and debate.lead.reply else None
+    result.warnings += [*_call_warnings(record.calls), *record.warnings, *_one_model(result)]
+    if recipe.verdict == "none" and len(result.seats) > 1:
+        result.passages = debate.ledger.transcript
+    elif recipe.report.reasoning:
+        opinions = debate.ledger.opinions.items()
+        result.passages = [Passage(seat, one.reasoning) for seat, one in opinions if one.reasoning]
+    citations_in(snapshot, attachments, session.problem).mark(result.claims())
+    for seat in result.seats:
+        own = [call for call in record.calls if call.seat == seat.name and call.stage in ("opinion", "rebuttal")]
+        seat.opened = list(dict.fromkeys(path for call in own for path in call.opened))
+    cut = [set(step.call.unseen) for step in debate.opinions if step.call and step.reply]
+    result.unseen = sorted({*session.material.unseen, *set.intersection(*cut)})
+    project = f"Project: {len(snapshot.files):,} files, as they were when the seats read them" if snapshot else ""
     result.sources = [
-        f"Project: {len(snapshot.files):,} files, as they were when the seats read them"
-        if snapshot
-        else "No project was read",
+        project or "No project was read",
         *([f"Attached: {', '.join(attachments)}"] if attachments else []),
+        *(snapshot.notes if snapshot else ()),
         *record.sources,
     ]
+    record.repeated = sorted(debate.repeated)
     result.usage = usage(record.calls)
+    return result
+
+
+def _one_model(result: Result) -> list[str]:
+    models = {seat.model for seat in result.seats if seat.answered}
+    if result.answering < 2 or len(models) > 1:
+        return []
+    if by_hand(model := models.pop()):
+        return [
+            "Every reply came through files, so Synapse cannot tell whether the seats were blind, or ran on one model."
+        ]
+    return [f"Every seat ran on one model ({model}), so they may share its mistakes."]
 
 
 def _call_warnings(calls: Sequence[CallRecord]) -> list[str]:
@@ -72,53 +74,10 @@ def _call_warnings(calls: Sequence[CallRecord]) -> list[str]:
             notes = [*call.notes, *(["Its reply was cut off, so its end is missing."] if call.cut_off else [])]
         elif call.error and final.state == "answered":
             notes = [f"Replaced by {final.who} after: {call.error}"] if final.model != call.model else []
+        elif call.error and call.stage in ("verification", "recheck"):
+            notes = [f"The points that it was to verify are unchecked: {call.error}"]
         elif call.error and call.stage != "opinion":
             notes = [f"Abstained in round {call.round}: {call.error}" if call.round else call.error]
         for note in notes:
             said.setdefault((call.who, note), {})[call.seat] = None
     return [f"{', '.join(seats)} ({model}): {note}" for (model, note), seats in said.items()]
-
-
-def usage(calls: Sequence[CallRecord]) -> Usage:
-    """Time is the time during which some call was under way, so the pause before a resume does not count."""
-    made = [call for call in calls if not call.reused]
-    replied = [call for call in made if call.state == "answered" or call.cause == "unusable"]
-    seconds, until = 0.0, 0.0
-    for call in sorted(made, key=lambda call: call.started):
-        end = call.started + (call.seconds or 0)
-        seconds, until = seconds + max(0, end - max(call.started, until)), max(until, end)
-    counted = all(call.tokens_in is not None and call.tokens_out is not None for call in replied)
-    priced = [call.cost for call in replied if call.cost is not None]
-    return Usage(
-        len(made),
-        len(calls) - len(made),
-        round(seconds, 2),
-        sum(call.tokens_in or 0 for call in replied) if counted else None,
-        sum(call.tokens_out or 0 for call in replied) if counted else None,
-        sum(priced) if priced or not replied else None,
-        len(replied) - len(priced),
-    )
-
-
-def recount(session: Session) -> tuple[Result, Ledger]:
-    """Count again from the replies alone."""
-    if session.by_agent:
-        ledger, name, recipe = replay_agent(session)
-        seats = [
-            Seat(seat, "agent", error=None if seat in ledger.opinions else "no opinion.") for seat in ledger.letters
-        ]
-    else:
-        ledger, name, recipe = replay(session), session.record.settings.recipe_name, session.record.settings.recipe
-        seats = seats_of(session, ledger)
-    if not quorum(len(ledger.opinions), len(seats)):
-        raise SynapseError(
-            f"only {len(ledger.opinions)} of {len(seats)} seats have an opinion in {session.path('opinions')}. "
-            "A report needs more than half."
-        )
-    call = None if session.by_agent else session.last_call("synthesis")
-    synthesis = parse_synthesis(read_reply(session, "synthesis", call)) if session.has("synthesis.json") else None
-    result = count(ledger, seats, recipe.verdict, synthesis, recipe.choices)
-    result.title, result.recipe, result.layout = title_of(session.problem), name, recipe.report
-    if session.by_agent and not synthesis:
-        result.error = 'synthesis.json is missing, or is not a JSON object with "agreements" and "conflicts".'
-    return result, ledger

@@ -13,8 +13,8 @@ from synapse.consensus.markdown import clip
 from synapse.errors import BadInput
 from synapse.files import MB, read_text
 from synapse.models.base import REPLY_LIMIT
+from synapse.options import MAX_SEATS
 from synapse.session.problem import PROBLEM_LIMIT
-from synapse.session.recipe import MAX_SEATS
 
 CASES_LIMIT = 200 * MB
 TITLE_ROWS = 50

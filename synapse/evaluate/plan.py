@@ -8,15 +8,13 @@ import msgspec
 from msgspec import structs
 
 from synapse.briefs.library import Library
-from synapse.briefs.templates import Templates
-from synapse.briefs.writer import Briefs
 from synapse.config import load_config
-from synapse.consensus.result import VERDICTS
-from synapse.debate.running import describe, snapshot_of
-from synapse.errors import BadInput, suggest
+from synapse.debate.rehearsal import try_prompts
+from synapse.debate.running import snapshot_of
+from synapse.errors import BadInput
 from synapse.evaluate.cases import Case, Cases
 from synapse.files import digest, inside, read_text
-from synapse.options import Options
+from synapse.options import Options, check_values
 from synapse.prepare.draft import Draft, draft
 from synapse.project.secrets import find_secret
 from synapse.report.markdown import plural
@@ -59,7 +57,7 @@ class Plan:
             lead = lead if isinstance(lead, str) else " or ".join(lead)
             options = structs.replace(options, models=[lead], lead=lead, seats=len(case.replies), pins={}, lenses={})
             verdict = options.verdict or ("judge" if self.recipe.verdict == "judge" else "synthesis")
-            options = structs.replace(options, rounds=0, critic=False, verdict=verdict)
+            options = structs.replace(options, rounds=0, critic=False, verify=False, verdict=verdict)
         return draft(as_file(case.question), options)
 
     def check_prompts(self) -> None:
@@ -79,8 +77,7 @@ async def plan(found: Cases, options: Options, live: bool = False, limit: int | 
     """`live` sets the recorded replies aside."""
     if limit is not None and limit < 1:
         raise BadInput(f"--limit is a number of cases above 0, not {limit}.")
-    if options.verdict not in (None, *VERDICTS):
-        raise BadInput(f'unknown verdict "{options.verdict}". {suggest(str(options.verdict), VERDICTS)}')
+    check_values(options)
     models = dict.fromkeys(model for case in found.cases for model in case.replies)
     order = {model: index for index, model in enumerate(models)}  # one order of seats, since it breaks ties
     cases = [
@@ -99,7 +96,7 @@ async def plan(found: Cases, options: Options, live: bool = False, limit: int | 
             "recorded replies cannot take part in a rebuttal. Pass --live, or leave out --rounds and --deep."
         )
     if not options.allow_secrets:
-        _refuse_secrets(found.path, asked + recorded * lead)
+        _refuse_secrets(found.path, asked + recorded if lead else asked)
     if recorded:
         made.notes += _on_recorded(made, recorded, bool(asked), lead)
         sizes = {len(case.replies): case for case in recorded if lead and len(case.replies) > 1}
@@ -110,13 +107,13 @@ async def plan(found: Cases, options: Options, live: bool = False, limit: int | 
             made.live = made.draft(asked[0])
         except BadInput as error:
             why = f"{found.path}, line {asked[0].line}, has no recorded replies, so it is asked live, but "
-            raise BadInput(f"{why * bool(recorded)}{error}") from None
+            raise BadInput(f"{why if recorded else ''}{error}") from None
         made.notes.append(f"Live: {plural(len(asked), 'case')}")
-        made.notes += describe(made.live.settings, made.live.material, made.live.access)
+        made.notes += made.live.describe()
     for kind, sample in (("", made.live), ("recorded: ", made.led)):
         if sample:
             made.setup |= {kind + name: value for name, value in (await _setup(made, sample, not kind)).items()}
-            made.notes += [warning for warning in sample.warnings if warning not in made.notes]
+            made.notes += [warning for warning in (*sample.warnings, *sample.notes) if warning not in made.notes]
     made.setup |= {name: digest(text) for name, text in sorted(made.prompts.items())}
     return made
 
@@ -124,7 +121,8 @@ async def plan(found: Cases, options: Options, live: bool = False, limit: int | 
 def _on_recorded(made: Plan, recorded: list[Case], mixed: bool, lead: bool) -> list[str]:
     options, models = made.options, dict.fromkeys(model for case in recorded for model in case.replies)
     notes = [f"Recorded: {plural(len(recorded), 'case')}, with replies by {', '.join(list(models)[:8])}"]
-    notes[0] += " and others" * (len(models) > 8)
+    if len(models) > 8:
+        notes[0] += " and others"
     shaping = options.seats or options.pins or options.lenses or (made.recipe.rounds and options.rounds is None)
     briefing = options.models or options.domain or options.persona or options.files or options.dir
     if shaping or (briefing and not lead and not mixed):
@@ -134,12 +132,11 @@ def _on_recorded(made: Plan, recorded: list[Case], mixed: bool, lead: bool) -> l
 
 async def _setup(made: Plan, sample: Draft, seated: bool) -> dict[str, str]:
     settings, config = sample.settings, load_config(sample.access.config)
-    templates = Templates(sample.library)
-    Briefs(templates, sample.problem, settings, sample.material, sample.access).try_all(scan=False)
-    for name in {name for shelf in sample.library.shelves for name in shelf.files if name.startswith("prompts/")}:
-        if (found := sample.library.find(name)) and found.place in templates.loaded:
+    try_prompts(briefs := sample.briefs())
+    for name in {name for place in sample.library.folders for name in place.files if name.startswith("prompts/")}:
+        if (found := sample.library.find(name)) and found.place in briefs.templates.loaded:
             made.prompts[name] = found.text
-    async with snapshot_of(sample.access.project, made.folder if made.options.out else None) as snapshot:
+    async with snapshot_of(sample.access, None, [made.folder] if made.options.out else []) as snapshot:
         _refuse_leak(made, sample, snapshot.files if snapshot else ())
         project = snapshot.digest if snapshot else ""
     seats = settings.seats if seated else []
@@ -155,6 +152,7 @@ async def _setup(made: Plan, sample: Draft, seated: bool) -> dict[str, str]:
         "persona": _digest(settings.persona),
         "attachments": _digest(sample.material),
         "project": project,
+        "effort": settings.effort or "",
         "web": "yes" if sample.access.web else "",
     }
 

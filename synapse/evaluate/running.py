@@ -11,10 +11,8 @@ import msgspec
 from synapse.config import load_config
 from synapse.consensus.count import quorum
 from synapse.consensus.markdown import one_line
-from synapse.debate.outcome import seats_of, usage
-from synapse.debate.replies import replay
+from synapse.debate.replay import replay
 from synapse.debate.running import advance
-from synapse.debate.steps import reply_name
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.evaluate.cases import Case
 from synapse.evaluate.metrics import RESULT, Evaluation, differences, summarise
@@ -22,9 +20,10 @@ from synapse.evaluate.plan import Plan, slug
 from synapse.evaluate.scoring import Score, recorded_ledger, score
 from synapse.files import digest, read_text, shown, write_text
 from synapse.models.pool import Pool
-from synapse.session.folder import Session
+from synapse.session.folder import Session, reply_name
 from synapse.session.problem import as_file
 from synapse.session.records import CallRecord, step_key
+from synapse.session.usage import usage
 
 SETUP = "setup.json"
 JOBS = 4
@@ -145,13 +144,14 @@ async def _ask(plan: Plan, case: Case, pool: Pool, progress: Progress) -> Score:
         raise
     except SynapseError as failure:
         error = failure
-    settings, ledger = session.record.settings, await asyncio.to_thread(replay, session)
+    debate = await asyncio.to_thread(replay, session)
+    settings, ledger = debate.settings, debate.ledger
     names = list(case.replies) or [f"{seat.name} ({' or '.join(seat.models)})" for seat in settings.seats]
     labels = dict(zip(ledger.letters, names, strict=True))
     one = score(case, ledger, labels, plan.recipe.choices, bool(settings.rounds), settings.has_lead, result)
     if error and not one.failed:  # not the panel's failure, but this machine's
         raise error
-    causes = [f"{seat.model}: {seat.error}" for seat in seats_of(session, ledger) if seat.error and not case.replies]
+    causes = [f"{seat.model}: {seat.error}" for seat in debate.seats() if seat.error and not case.replies]
     if result and result.error:
         one.lead_failed = True
         causes.append(f"no lead succeeded: {call.error if (call := session.last_call('synthesis')) else ''}")

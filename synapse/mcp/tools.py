@@ -15,7 +15,7 @@ import synapse
 from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Result
 from synapse.files import SHIPPED, read_text
-from synapse.options import Wishes
+from synapse.options import Options
 from synapse.serving.background import Background, Run
 from synapse.session.folder import REPORT
 from synapse.session.history import State
@@ -56,7 +56,9 @@ class Tools:
         wait: Wait = WAIT,
     ) -> CallToolResult:
         deadline = _after(wait)
-        wishes = Wishes(recipe=recipe or None, models=models or (), lead=lead or None, rounds=rounds, base=base or None)
+        wishes = Options(
+            recipe=recipe or None, models=models or (), lead=lead or None, rounds=rounds, base=base or None
+        )
         run = await self.background.start(problem, wishes, dir, general, files or ())
         await _watch(run, call, deadline, 0)
         return await asyncio.to_thread(self._reply, run.name)

@@ -1,9 +1,7 @@
 """From a problem and options to a session that is ready to start. Bad input is refused here, before any call."""
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import structs
@@ -11,88 +9,139 @@ from msgspec import structs
 from synapse.briefs.library import Library
 from synapse.briefs.templates import Templates
 from synapse.briefs.writer import Briefs
-from synapse.config import Config, load_config
-from synapse.consensus.count import quorum
-from synapse.consensus.result import VERDICTS
+from synapse.config import load_config
+from synapse.debate.rehearsal import try_prompts
 from synapse.deciding.stored import load_result
-from synapse.errors import BadInput, suggest
-from synapse.files import read_text
-from synapse.models.pool import Pool
-from synapse.options import Options, Wishes, layered, wishes_in
+from synapse.errors import BadInput
+from synapse.options import Options, check_values, layered
+from synapse.prepare.earlier import earlier_review, remember, reviews_file
 from synapse.prepare.material import gather, refuse_secrets
-from synapse.prepare.seats import chains, seat_panel
+from synapse.prepare.settings import adjusted_recipe, settle, with_lenses
 from synapse.project.changes import commit
 from synapse.project.document import Document
+from synapse.project.snapshot import Snapshot
 from synapse.session.access import access_of
 from synapse.session.creation import check_unused, create
-from synapse.session.folder import Session
+from synapse.session.folder import PROBLEM, Session
 from synapse.session.material import Earlier, Material
 from synapse.session.places import reachable, too_wide
-from synapse.session.problem import MAX_ROUNDS, FrontMatter, Problem, as_source, read_problem, title_of
-from synapse.session.recipe import DEFAULT_RECIPE, Recipe
+from synapse.session.problem import Problem, read_problem, title_of
+from synapse.session.recipe import Recipe
 from synapse.session.records import Access, Record, Settings
+from synapse.session.status import describe
 
 
 @dataclass(frozen=True)
 class Draft:
     problem: str
+    title: str
     settings: Settings
     material: Material
     access: Access
     options: Options
     library: Library
-    warnings: list[str] = field(default_factory=list)
+    budget: float | None
+    warnings: list[str]
+    """These stand at the top of the report."""
+    notes: list[str]
+    """These are only said before the first call."""
+    follows: str = ""
+
+    @property
+    def reviews(self) -> Path | None:
+        return reviews_file(self.access.project, self.material.branch, self.settings.recipe_name)
+
+    def describe(self) -> list[str]:
+        """What goes to whom, in two lines."""
+        return describe(self.settings, self.material, self.access)
+
+    def briefs(self, snapshot: Snapshot | None = None) -> Briefs:
+        return Briefs(self.library, self.problem, self.settings, self.material, self.access, snapshot)
 
     def start(self) -> Session:
         """Write the session's folder. No model is called."""
         record = Record(
             created=datetime.now().astimezone().isoformat(),
-            title=title_of(self.problem),
+            title=self.title,
+            follows=self.follows,
+            budget=self.budget,
             settings=self.settings,
             warnings=list(self.warnings),
+            notes=self.notes,
             sources=self.library.sources,
         )
-        return create(self.problem, record, self.material, self.access, self.options)
+        session = create(self.problem, record, self.material, self.access, self.options)
+        if self.reviews:
+            remember(self.reviews, session)
+        return session
 
 
 def draft(source: str | Path, options: Options) -> Draft:
     """A Path is a problem file; a str is the problem itself."""
-    return _draft(read_problem(source, options.here), _with_lenses(options))
+    new = _draft(_read(source, options), with_lenses(options))
+    review = earlier_review(new.reviews) if new.reviews and new.settings.has_lead else None
+    return replace(new, settings=structs.replace(new.settings, earlier_review=review))
 
 
 def draft_again(old: Session, options: Options, follow_up: str | Path | None = None) -> Draft:
     """A session like an old one, from today's prompts: on the same problem, or on a follow-up to it."""
-    options = _with_lenses(options)
-    kept, problem = None, Problem(old.problem, FrontMatter(), "problem.md", old.folder)
+    options = with_lenses(options)
     if not old.by_agent:
-        access, kept, was = access_of(old, options), old.material, old.record.settings
-        same_recipe = (options.recipe or was.recipe_name).lower() == was.recipe_name
-        same_debate = follow_up is None and same_recipe and options.verdict in (None, was.recipe.verdict)
-        wishes = was.wishes if same_debate else structs.replace(was.wishes, fail_on=())
-        options = structs.replace(
-            layered(options, wishes),
-            dir=access.project,
-            general=not access.project,
-            web=access.web,
-            allow_secrets=access.allow_secrets,
-            config=access.config,
-            confined=options.confined and bool(options.dir or options.files),
-        )
+        options = _carried_over(old, options, same_problem=follow_up is None)
     if follow_up is not None:
-        result = load_result(old)
-        decided = [f"{one.question} {one.decision}" for one in result.conflicts if one.decision]
-        kept = kept or Material()
-        before = kept.earlier or Earlier("", "", [])
-        answer = result.answer or "\n".join(f"- {seat.position}" for seat in result.seats if seat.position)
-        earlier = Earlier(f"{before.problem}\n\n{old.problem}".strip(), answer, before.decisions + decided)
-        kept, problem = Material(kept.attachments, earlier=earlier), read_problem(follow_up, options.here)
-    new = _draft(problem, options, kept)
-    if follow_up is None and kept is not None:  # its own decisions, recorded since, must not settle it
-        new = replace(new, material=structs.replace(new.material, decisions=kept.decisions))
-    return new
+        return replace(_draft(_read(follow_up, options), options, _handed_on(old)), follows=old.name)
+    problem = Problem(old.problem, Options(), PROBLEM, old.folder)
+    if old.by_agent:
+        return _draft(problem, options)
+    new, record = _draft(problem, options, old.material), old.record
+    return replace(
+        new,
+        title=record.title,
+        follows=record.follows,
+        settings=structs.replace(new.settings, earlier_review=record.settings.earlier_review),
+        # Its own decisions, recorded since, must not settle it.
+        material=structs.replace(new.material, decisions=old.material.decisions, branch=old.material.branch),
+    )
+
+
+def _read(source: str | Path, options: Options) -> Problem:
+    """What is typed into a page or passed to a tool is plain text, even if it starts like front matter."""
+    return read_problem(source, options.here, plain=options.confined and isinstance(source, str))
+
+
+def _carried_over(old: Session, options: Options, same_problem: bool) -> Options:
+    """The options, with the old session's where they are silent."""
+    access, was = access_of(old, options), old.record.settings
+    same_recipe = (options.recipe or was.recipe_name).lower() == was.recipe_name
+    same_debate = same_problem and same_recipe and options.verdict in (None, was.recipe.verdict)
+    stored = was.wishes if same_debate else structs.replace(was.wishes, fail_on=())
+    if options.models:  # they replace the whole panel
+        stored = structs.replace(stored, pins={})
+    carried = layered(options, stored)
+    return structs.replace(
+        carried,
+        dir=access.project,
+        general=carried.general and not access.project,
+        no_project=not access.project,
+        web=access.web,
+        allow_secrets=access.allow_secrets,
+        config=access.config,
+        confined=options.confined and bool(options.dir or options.files),
+    )
+
+
+def _handed_on(old: Session) -> Material:
+    """What a follow-up gets from the session before it: the attachments, the answer and the decisions."""
+    result, material = load_result(old), Material() if old.by_agent else old.material
+    before = material.earlier or Earlier("", "", [])
+    decided = [f"{one.question} {one.decision}" for one in result.conflicts if one.decision]
+    answer = result.answer or "\n".join(f"- {seat.position}" for seat in result.seats if seat.position)
+    earlier = Earlier(f"{before.problem}\n\n{old.problem}".strip(), answer, before.decisions + decided)
+    return Material(material.attachments, earlier=earlier)
 
 
 def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Draft:
+    check_values(given)
     here = given.here
     config_file = (here / given.config).resolve() if given.config else None
     config = load_config(config_file)
@@ -102,69 +151,60 @@ def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Dr
     base = commit(named or here, given.base) if given.base else None
     library = Library(named, here, base)
 
-    # Flags beat front matter, which beats the config, which beats the recipe.
-    options = layered(structs.replace(given, base=base), wishes_in(problem.front))
-    wishes = layered(options, wishes_in(config))
-    recipe = _adjusted(library.recipe((wishes.recipe or DEFAULT_RECIPE).lower()), wishes)
-
-    project = named or _default_project(recipe, options)
-    access = Access(project, options.web, options.allow_secrets, config_file)
-    material, warnings = gather(problem, options, library, project, kept)
-    text = problem.text
+    own = layered(structs.replace(given, base=base), problem.front)
+    options = layered(own, config)
+    recipe = adjusted_recipe(library, options)
+    project = named or _default_project(recipe, own)
+    material, warnings = gather(problem, own, library, project, kept, reviewing=bool(recipe.choices))
+    text, title = problem.text, title_of(problem.text)
     if not text and material.attachments and not problem.path:
-        text = Templates(library).render("parts/attached", {})
+        text, title = Templates(library).render("parts/attached", {}), material.subject
+    elif recipe.choices and material.subject:
+        title = f"{title} ({material.subject})"
     if not text:
         raise BadInput(f"{problem.name} is empty. State what you want opinions on.")
 
-    settings = _settings(text, recipe, wishes, options, library, config)
-    if not options.allow_secrets:
-        extras = {"--domain": settings.domain, "--persona": settings.persona}
-        extras |= {f"the lens of {seat.name}": seat.lens for seat in settings.seats}
-        refuse_secrets(Document(where, words) for where, words in extras.items())
-    if library.customised:
-        Briefs(Templates(library), text, settings, material, access).try_all(scan=not options.allow_secrets)
-    return Draft(text, settings, material, access, given, library, warnings + _near_misses(wishes, library))
-
-
-def _settings(text: str, recipe: Recipe, wishes: Wishes, own: Wishes, library: Library, config: Config) -> Settings:
-    """`own` are the wishes without the config's, which a rerun reads afresh."""
-    pool, name = Pool(config), (wishes.recipe or DEFAULT_RECIPE).lower()
-    everyone_pinned = len(wishes.pins) >= (wishes.seats or len(recipe.roles))
-    panel = chains(wishes.models or (list(wishes.pins.values()) if everyone_pinned else ["auto"]), pool)
-    lenses = {seat: _preset(library, "lenses", value) for seat, value in wishes.lenses.items()}
-    settings = Settings(
-        wishes=layered(Wishes(recipe=name), own),
-        recipe_name=name,
-        recipe_named=bool(wishes.recipe),
-        recipe=recipe,
-        seats=seat_panel(recipe, panel, structs.replace(wishes, lenses=lenses), pool, text),
-        lead=chains([wishes.lead], pool)[0] if wishes.lead else panel[0],
-        lead_named=bool(wishes.lead),
-        timeout=wishes.timeout or config.timeout,
-        domain=_preset(library, "domains", wishes.domain or ""),
-        persona=wishes.persona or "",
+    settings, notes = settle(text, recipe, own, config, library)
+    access = Access(project, own.web, own.allow_secrets, config_file)
+    new = Draft(
+        text, title or title_of(text), settings, material, access, given, library, options.budget, warnings, notes
     )
-    _check_reachable(settings, pool)
-    return settings
+    _check_prompts(new)
+    return new
+
+
+def _check_prompts(new: Draft) -> None:
+    """Find a broken prompt, and a secret in the user's own words, before anything is sent."""
+    settings, briefs = new.settings, new.briefs()
+    texts = {"--domain": settings.domain, "--persona": settings.persona}
+    texts |= {f"the lens of {seat.name}": seat.lens for seat in settings.seats}
+    if new.library.customised:
+        try_prompts(briefs)
+        texts |= {found.place: found.text for found in briefs.templates.loaded.values() if found.origin != "shipped"}
+    if not new.access.allow_secrets:
+        refuse_secrets(Document(where, words) for where, words in texts.items())
 
 
 def _named_project(problem: Problem, options: Options) -> Path | None:
     if options.general and options.dir:
         raise BadInput("--general reads nothing and --dir names a project to read. Pass only one of them.")
-    if options.general or not (options.dir or problem.front.dir):
+    if options.general or not (named := options.dir or problem.front.dir):
         return None
     start = options.here if options.dir else problem.folder
-    project = (start / (options.dir or (problem.front.dir or "").replace("\\", "/"))).resolve()
-    if not (options.dir and not options.confined) and not reachable(project, start, options.here):
-        named = f'{problem.name}: dir "{options.dir or problem.front.dir}"'
-        raise BadInput(f"{named} leaves the project, or is ignored or private. Only --dir can name such a folder.")
+    project = (start / named).resolve()
+    trusted = options.dir and not options.confined
+    if not trusted and not reachable(project, start, options.here):
+        raise BadInput(
+            f'{problem.name}: dir "{named}" leaves the project, or is ignored or private. '
+            "Only --dir can name such a folder."
+        )
     if not project.is_dir():
         raise BadInput(f"{project} is not a folder. Check {'--dir' if options.dir else 'dir in ' + problem.name}.")
     return project
 
 
 def _default_project(recipe: Recipe, options: Options) -> Path | None:
-    if options.general or not recipe.reads_project:
+    if options.general or options.no_project or not recipe.reads_project:
         return None
     if too_wide(options.here):
         raise BadInput(
@@ -172,55 +212,3 @@ def _default_project(recipe: Recipe, options: Options) -> Path | None:
             "Run in a project, name one with --dir, or pass --general."
         )
     return options.here
-
-
-def _adjusted(recipe: Recipe, wishes: Wishes) -> Recipe:
-    if wishes.rounds is not None and not 0 <= wishes.rounds <= MAX_ROUNDS:
-        raise BadInput(f"a debate has 0 to {MAX_ROUNDS} rounds, not {wishes.rounds}. Change --rounds.")
-    if wishes.timeout is not None and not 0 < wishes.timeout < 1e9:
-        raise BadInput(f"a timeout is a number of seconds above 0, not {wishes.timeout:g}. Change --timeout.")
-    if wishes.verdict not in (None, *VERDICTS):
-        raise BadInput(f'unknown verdict "{wishes.verdict}". {suggest(str(wishes.verdict), VERDICTS)}')
-    flags = {"rounds": wishes.rounds, "verdict": wishes.verdict, "critic": wishes.critic}
-    recipe = structs.replace(recipe, **{key: value for key, value in flags.items() if value is not None})
-    possible = [*(["conflict"] if recipe.verdict != "none" else []), *map(str.lower, recipe.choices)]
-    for condition in wishes.fail_on:
-        if condition.lower() not in possible:
-            fix = suggest(condition, possible) if possible else "Use a recipe with a verdict or with choices."
-            raise BadInput(f'--fail-on "{condition}" can never hold in this recipe. {fix}')
-    return recipe
-
-
-def _with_lenses(options: Options) -> Options:
-    """Read the lenses that flags give by path. One that a session has stored is text, whatever it looks like."""
-    lenses = dict(options.lenses)
-    for seat, value in lenses.items():
-        named = options.confined or re.fullmatch(r"[\w-]+", value)
-        if not named and isinstance(source := as_source(value, options.here), Path):
-            lenses[seat] = read_text(source).strip()
-    return structs.replace(options, lenses=lenses)
-
-
-def _preset(library: Library, kind: str, value: str) -> str:
-    """The named lens or domain, or else the value as the text it is."""
-    found = library.find(f"prompts/{kind}/{value.strip()}.md")
-    return found.text.strip() if found else value
-
-
-def _near_misses(wishes: Wishes, library: Library) -> list[str]:
-    """Any text is a valid lens or domain, so a mistyped name is pointed out and not refused."""
-    notes = []
-    for kind, value in [("domains", wishes.domain or ""), *(("lenses", lens) for lens in wishes.lenses.values())]:
-        close = get_close_matches(value.lower(), library.names(kind), n=1, cutoff=0.8)
-        if close and close[0] != value.lower():
-            notes.append(f'"{value}" went to the seats as plain text. Did you mean "{close[0]}"?')
-    return notes
-
-
-def _check_reachable(settings: Settings, pool: Pool) -> None:
-    """Pay for no opinion if too few seats can answer to make a report."""
-    absent = {seat.name: seat for seat in settings.seats if all(pool.absent(model) for model in seat.models)}
-    if not quorum(len(settings.seats) - len(absent), len(settings.seats)):
-        models = dict.fromkeys(model for seat in absent.values() for model in seat.models)
-        causes = "".join(f"\n{model}: {pool.absent(model)}" for model in models)
-        raise BadInput(f"{len(absent)} of {len(settings.seats)} seats have no model that can run here.{causes}")

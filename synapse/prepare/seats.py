@@ -3,28 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated
-
-from msgspec import Meta, Struct
 
 from synapse.consensus.ledger import letter
 from synapse.errors import BadInput, suggest
 from synapse.files import digest
 from synapse.models.cli import CLIS
 from synapse.models.pool import Pool
-from synapse.options import Wishes
-from synapse.session.recipe import MAX_SEATS, Name, Recipe
-
-Chain = Annotated[list[str], Meta(min_length=1)]
-"""Models in the order they are tried: `A or B`."""
-
-
-class Chair(Struct, frozen=True, forbid_unknown_fields=True):
-    name: Name
-    role: Name
-    letter: Annotated[str, Meta(pattern=r"^[A-Z]{1,2}\Z")]
-    models: Chain
-    lens: str = ""
+from synapse.options import MAX_SEATS, Options
+from synapse.session.recipe import Recipe
+from synapse.session.records import Chair
 
 
 def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
@@ -51,7 +38,7 @@ def seat_names(recipe: Recipe, models: int, size: int | None = None) -> list[tup
     if size is None:
         size = least if recipe.fixed_size else max(least, models if models > 1 else recipe.lone_model_seats)
     elif recipe.fixed_size and size != least:
-        raise BadInput(f"this recipe always has {least} seat{'s' * (least > 1)}. Leave out --seats.")
+        raise BadInput(f"the number of seats in this recipe is always {least}. Leave out --seats.")
     if not 1 <= size <= MAX_SEATS:
         raise BadInput(f"a panel has 1 to {MAX_SEATS} seats, not {size}. Change --seats, or name fewer models.")
     seen: Counter[str] = Counter()
@@ -65,11 +52,11 @@ def seat_names(recipe: Recipe, models: int, size: int | None = None) -> list[tup
     return list(named.items())
 
 
-def seat_panel(recipe: Recipe, panel: list[list[str]], wishes: Wishes, pool: Pool, problem: str) -> list[Chair]:
+def seat_panel(recipe: Recipe, panel: list[list[str]], options: Options, pool: Pool, problem: str) -> list[Chair]:
     """Roles and models both cycle over the seats. The letters are shuffled by the problem, so a rerun keeps them."""
-    named = seat_names(recipe, len(panel), wishes.seats)
+    named = seat_names(recipe, len(panel), options.seats)
     names = [name for name, _ in named]
-    for unknown in {*wishes.pins, *wishes.lenses} - set(names):
+    for unknown in {*options.pins, *options.lenses} - set(names):
         raise BadInput(f'this panel has no seat "{unknown}". {suggest(unknown, names)}')
     seed = digest(problem)
     shuffled = sorted(names, key=lambda name: digest(seed, name))
@@ -78,8 +65,8 @@ def seat_panel(recipe: Recipe, panel: list[list[str]], wishes: Wishes, pool: Poo
             name,
             role,
             letter(shuffled.index(name)),
-            chains([wishes.pins[name]], pool)[0] if name in wishes.pins else panel[index % len(panel)],
-            wishes.lenses.get(name, ""),
+            chains([options.pins[name]], pool)[0] if name in options.pins else panel[index % len(panel)],
+            options.lenses.get(name, ""),
         )
         for index, (name, role) in enumerate(named)
     ]

@@ -12,7 +12,7 @@ from msgspec import structs
 from synapse.debate.events import Event
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
-from synapse.options import Options, Wishes
+from synapse.options import SESSION, Options, names
 from synapse.serving.worker import COMMAND, Ended, Job, Line
 from synapse.session.folder import REPORT, Session
 from synapse.session.history import Summary, find_session, session_folders, summarise
@@ -92,12 +92,14 @@ class Background:
             raise
 
     async def start(
-        self, problem: str, wishes: Wishes, dir: str | None = None, general: bool = False, files: Sequence[str] = ()
+        self, problem: str, wishes: Options, dir: str | None = None, general: bool = False, files: Sequence[str] = ()
     ) -> Run:
         """Returns once the session has its folder."""
         if "\0" in (dir or "") + (wishes.base or ""):
             raise BadInput("dir and base cannot hold a NUL character. Check them.")
-        asked = structs.asdict(wishes) | {"wait": self.options.wait}
+        asked = {name: getattr(wishes, name) for name in names(SESSION) if name != "general"} | {
+            "wait": self.options.wait
+        }
         options = structs.replace(self.options, **asked, dir=Path(dir) if dir else None, general=general, files=files)
         run = self._launch(Job(problem, options))
         try:

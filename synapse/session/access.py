@@ -1,5 +1,7 @@
 """What a stored session may reach. It may be a stranger's, so its permissions are kept outside it."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,21 +15,32 @@ from synapse.session.places import owner, reachable, too_wide
 from synapse.session.records import Access
 
 
+def state_folder() -> Path:
+    return platformdirs.user_state_path("synapse", appauthor=False)
+
+
 def private(folder: Path, created: str) -> Path:
     """The user's own notes on a session, where no repository can supply them."""
-    return platformdirs.user_state_path("synapse", appauthor=False) / "sessions" / digest(str(folder), created)
+    return state_folder() / "sessions" / digest(str(folder), created)
 
 
-def grant(folder: Path, created: str, access: Access) -> None:
+def grant(session: Session, access: Access) -> None:
     """Remember what the user allowed beyond reading the project that keeps the session."""
-    if access not in (Access(), Access(owner(folder))) or (access.project and too_wide(access.project)):
-        write_text(private(folder, created) / "access.json", msgspec.json.encode(access, enc_hook=str).decode())
+    session.granted = access
+    usual = access in (Access(), Access(owner(session.folder))) and not (access.project and too_wide(access.project))
+    if not usual:
+        with suppress(OSError):  # with a read-only home, a later resume asks for the flags again
+            write_text(_grants(session), msgspec.json.encode(access, enc_hook=str).decode())
+
+
+def _grants(session: Session) -> Path:
+    return private(session.folder, session.record.created) / "access.json"
 
 
 def access_of(session: Session, options: Options) -> Access:
-    """By today's flags, by the flags that started it, or else inside its project."""
-    granted, record, here = Access(), session.record, options.here
-    if (path := private(session.folder, record.created) / "access.json").exists():
+    """What today's flags allow, or the flags that started the session. Failing both, it stays in its project."""
+    granted, record, here = session.granted or Access(), session.record, options.here
+    if not session.granted and os.path.isfile(path := _grants(session)):  # noqa: PTH113 (Path raises if unreadable)
         granted = msgspec.json.decode(path.read_bytes(), type=Access, dec_hook=lambda kind, value: kind(value))
     project = (session.folder / record.dir).resolve() if record.dir else None
     if (options.dir and not options.confined) or options.general:

@@ -11,7 +11,7 @@ from synapse.errors import BadInput
 from synapse.files import inside, write_text
 from synapse.options import Options
 from synapse.session.access import grant
-from synapse.session.folder import Session
+from synapse.session.folder import MATERIAL, PROBLEM, RECORD, Session
 from synapse.session.material import Material
 from synapse.session.places import SESSIONS
 from synapse.session.problem import as_file
@@ -22,25 +22,31 @@ def create(problem: str, record: Record, material: Material, access: Access, opt
     for folder in _places(record, options):
         given = bool(options.out) and folder.is_dir()
         folder.parent.mkdir(parents=True, exist_ok=True)
-        record.dir = Path(os.path.relpath(access.project, folder)).as_posix() if access.project else None
+        record.dir = _way_to(access.project, folder) if access.project else None
         with tempfile.TemporaryDirectory(dir=folder if given else folder.parent, prefix=".new-") as scratch:
             draft, session = Session(Path(scratch, "session")), Session(folder)
             draft.record = session.record = record
-            draft.write("problem.md", as_file(problem))
+            draft.write(PROBLEM, as_file(problem))
             if material != Material():
-                draft.store("material.json", material)
+                draft.store(MATERIAL, material)
             draft.save()
-            names = ("problem.md", "material.json", "session.json", "briefs", ".lock")
+            names = (PROBLEM, MATERIAL, RECORD, "briefs", ".lock")
             session.made = [name for name in names if not (folder / name).exists()] if given else ["."]
-            grant(folder, record.created, access)
+            grant(session, access)
             if _move_in(draft.folder, folder, given):
                 return session
     raise BadInput(f"{options.out} is already in use. Name a new or empty folder with --out.")
 
 
+def _way_to(project: Path, folder: Path) -> str:
+    """Relative, so that both can move together. On Windows no relative path leads to another drive."""
+    same_drive = project.drive.lower() == folder.drive.lower()
+    return (Path(os.path.relpath(project, folder)) if same_drive else project).as_posix()
+
+
 def check_unused(folder: Path, problem: Path | None = None) -> Path:
     """A folder that holds nothing but the problem file itself is still free."""
-    own = {problem.resolve()} if problem and problem.name == "problem.md" else set()
+    own = {problem.resolve()} if problem and problem.name == PROBLEM else set()
     if folder.exists() and (not folder.is_dir() or set(folder.resolve().iterdir()) - own):
         raise BadInput(f"{folder} is already in use. Name a new or empty folder, or run: synapse resume {folder}")
     return folder.resolve()
@@ -48,7 +54,7 @@ def check_unused(folder: Path, problem: Path | None = None) -> Path:
 
 def _places(record: Record, options: Options) -> Iterator[Path]:
     if options.out:
-        yield check_unused(out := options.here / options.out, out / "problem.md")
+        yield check_unused(out := options.here / options.out, out / PROBLEM)
         return
     home = options.here / SESSIONS
     if not inside(home, options.here):

@@ -1,6 +1,7 @@
 """A session's folder. The files are the state; and since a folder may be a stranger's, no path leaves it."""
 
 import itertools
+import os
 import shlex
 import shutil
 import tempfile
@@ -14,16 +15,18 @@ from typing import IO, TypeVar
 import msgspec
 
 from synapse.errors import BadInput, SynapseError
-from synapse.files import MB, inside, read_text, shown, write_text
+from synapse.files import MB, decode, inside, read_text, shown, write_text
 from synapse.models.base import REPLY_LIMIT
 from synapse.options import Options
 from synapse.session.material import Material
 from synapse.session.places import owner
 from synapse.session.problem import PROBLEM_LIMIT, read_problem
-from synapse.session.records import FORMAT, CallRecord, Record
+from synapse.session.records import FORMAT, Access, CallRecord, Record, by_hand
 
 T = TypeVar("T")
+PROBLEM, RECORD, MATERIAL = "problem.md", "session.json", "material.json"
 REPORT, RESULT, PLAN = "consensus.md", "result.json", "plan.md"
+RECHECK, RECHECKED = "recheck.md", "recheck.json"
 FILE_LIMIT = 500 * MB
 _PROBING = threading.Lock()
 """Two looks at a session's lock must not take each other for a run."""
@@ -33,6 +36,14 @@ class _Version(msgspec.Struct):
     format: int = FORMAT
 
 
+def brief_name(key: str) -> str:
+    return f"briefs/{key}.md"
+
+
+def reply_name(key: str) -> str:
+    return f"{key}.json" if key == "synthesis" else f"{key}.md"
+
+
 class Session:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -40,6 +51,8 @@ class Session:
         self._reserve: IO[bytes] | None = None
         self.made: list[str] = []
         """What this process created, and may discard while the session has cost nothing."""
+        self.granted: Access | None = None
+        """What the user allowed it, if this process created it."""
 
     @property
     def handle(self) -> str:
@@ -59,6 +72,15 @@ class Session:
     def read(self, name: str, limit: int = FILE_LIMIT) -> str:
         path = self.path(name)
         return read_text(path, min(limit, path.stat().st_size + MB) if path.is_file() else 0)
+
+    def reply(self, key: str, call: CallRecord | None = None) -> str:
+        """A saved reply, with any path into the snapshot made relative to the project."""
+        name = reply_name(key)
+        if call and not by_hand(call.model):  # saved as received, so it may hold what no person's file would
+            text = decode(self.path(name).read_bytes()[:REPLY_LIMIT].replace(b"\0", b""), name)
+        else:
+            text = self.read(name, REPLY_LIMIT)
+        return text.replace(call.root + os.sep, "").replace(call.root, ".") if call and call.root else text
 
     def write(self, name: str, text: str) -> None:
         try:
@@ -101,30 +123,36 @@ class Session:
     @property
     def by_agent(self) -> bool:
         """An agent wrote this folder by following AGENTS.md, so it has no `session.json`."""
-        return not self.has("session.json")
+        return not self.has(RECORD)
+
+    def agent_opinions(self) -> dict[str, str]:
+        """The file of each seat's opinion, in a folder that an agent wrote."""
+        return {path.stem.lower(): f"opinions/{path.name}" for path in sorted(self.path("opinions").glob("*.[mM][dD]"))}
 
     @cached_property
     def record(self) -> Record:
         if self.by_agent:
-            raise BadInput(f"{self.name} has no session.json, so an agent wrote it. Use show, check or decide on it.")
-        return self.load("session.json", Record)
+            raise BadInput(
+                f"{self.name} has no session.json, so an agent wrote it. Use show, check, decide or recheck."
+            )
+        return self.load(RECORD, Record)
 
     @cached_property
     def material(self) -> Material:
-        return self.load("material.json", Material) if self.has("material.json") else Material()
+        return self.load(MATERIAL, Material) if self.has(MATERIAL) else Material()
 
     @cached_property
     def problem(self) -> str:
-        return read_problem(self.path("problem.md"), self.folder, PROBLEM_LIMIT + 100).text
+        return read_problem(self.path(PROBLEM), self.folder, PROBLEM_LIMIT + 100).text
 
     def save(self) -> None:
-        self.store("session.json", self.record)
+        self.store(RECORD, self.record)
 
     def last_call(self, step: str) -> CallRecord | None:
         return next((call for call in reversed(self.record.calls) if call.step == step), None)
 
     def discard(self) -> None:
-        """Take back what `create` wrote, and no more."""
+        """Remove the files that this process created for the session, and no others."""
         for name in self.made:
             path = self.folder / name
             shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
@@ -154,5 +182,5 @@ class Session:
             return True
 
     def home(self, options: Options) -> Path:
-        """Where it was started, as far as its place tells."""
+        """The folder in which it was started, inferred from the session's path."""
         return owner(self.folder) or options.here

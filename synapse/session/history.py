@@ -1,5 +1,6 @@
 """Finds and lists past sessions. One damaged folder hides no other."""
 
+import itertools
 import os
 from contextlib import suppress
 from datetime import datetime
@@ -9,9 +10,10 @@ from typing import Literal
 import msgspec
 
 from synapse.errors import BadInput, SynapseError, suggest
-from synapse.report.ticks import read_questions
-from synapse.session.folder import Session
-from synapse.session.places import SESSIONS
+from synapse.files import inside
+from synapse.report.ticks import undecided
+from synapse.session.folder import PROBLEM, RECORD, REPORT, Session
+from synapse.session.places import SESSIONS, too_wide
 from synapse.session.problem import title_of
 
 State = Literal["running", "unfinished", "waiting", "undecided", "done", "damaged"]
@@ -27,9 +29,11 @@ class Summary(msgspec.Struct):
     tally: str = ""
     """For a damaged session, what is wrong."""
     open_conflicts: int = 0
+    follows: str = ""
+    """The name of the session that it is a follow-up to."""
 
 
-class _Settings(msgspec.Struct):
+class _RecipeName(msgspec.Struct):
     recipe_name: str
 
 
@@ -41,58 +45,91 @@ class _Head(msgspec.Struct):
     state: Literal["unfinished", "waiting", "finished"]
     tally: str
     conflicts: int
-    settings: _Settings
+    settings: _RecipeName
+    follows: str = ""
+
+
+def homes(cwd: Path | None = None) -> list[Path]:
+    """The folders that keep sessions: this one's, then those above it, as far up as the top of its repository."""
+    here, found = (cwd or Path.cwd()).resolve(), []
+    for folder in (here, *here.parents):
+        if folder != here and too_wide(folder):
+            break
+        if (folder / SESSIONS).is_dir() and inside(folder / SESSIONS, folder):
+            found.append((folder / SESSIONS).resolve())
+        if (folder / ".git").exists():
+            break
+    return found
 
 
 def session_folders(cwd: Path | None = None) -> list[Path]:
-    """The newest first, by when each was begun: a problem that is saved again makes no session newer."""
-    home = (cwd or Path.cwd()).resolve() / SESSIONS
-    if not home.is_dir():
-        return []
+    """The nearest home's first. Then the newest first, by when each was begun, however it was edited since."""
+    return [home / name for home in homes(cwd) for name in _names(home)]
+
+
+def _names(home: Path) -> list[str]:
     dated = []
     for entry in os.scandir(home):
         if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
             written = []
-            for name in ("problem.md", "briefs/opinions"):
+            for name in (PROBLEM, "briefs/opinions"):
                 with suppress(OSError):
                     written.append(os.lstat(f"{entry.path}/{name}").st_mtime_ns)
             dated.append((min(written, default=0), entry.name))
-    return [home / name for _, name in sorted(dated, reverse=True)]
+    return [name for _, name in sorted(dated, reverse=True)]
 
 
 def find_session(name: str | Path | None = None, cwd: Path | None = None, confined: bool = False) -> Session:
-    """By folder or by name; with neither, the latest. If `confined`, only the plain name of one kept here will do."""
+    """By folder, by name or by a unique part of its name; else the latest. If `confined`, a folder will not do."""
     here = (cwd or Path.cwd()).resolve()
+    if name is not None and (folder := _named(name, here, confined)):
+        return Session(folder)
+    if not (folders := session_folders(here)):
+        which = "no session" if name is None else f'no session "{name}", and none'
+        raise BadInput(f"there is {which} under {here / SESSIONS}. Start one with: synapse run PROBLEM")
     if name is None:
-        if folders := session_folders(here):
-            return Session(folders[0])
-        raise BadInput(f"there is no session under {here / SESSIONS}. {where_else(here)}")
-    with suppress(OSError, ValueError):
-        kept = here / SESSIONS / name
-        places = [kept] if Path(name).name == str(name) and kept.resolve() == kept else []
-        if not confined:
-            places += [here / name, *([(here / name).parent] if (here / name).is_file() else [])]
-        for folder in places:
-            if (folder / "session.json").is_file() or (
-                (folder / "problem.md").is_file() and (folder == kept or (folder / "opinions").is_dir())
-            ):
-                return Session(folder)
-    if not (names := [folder.name for folder in session_folders(here)[:200]]):
-        raise BadInput(f'there is no session "{name}", and none under {here / SESSIONS}. {where_else(here, confined)}')
-    hint = suggest(str(name), names)
+        return Session(folders[0])
+    part = str(name).strip().casefold()
+    fitting = [folder for folder in folders if part and part in folder.name.casefold()]
+    if len(fitting) == 1:
+        return Session(fitting[0])
+    if fitting:
+        some = ", ".join(folder.name for folder in fitting[:5])
+        raise BadInput(f'"{name}" is part of {len(fitting)} sessions\' names, such as {some}. Give more of the name.')
+    hint = suggest(str(name), [folder.name for folder in folders[:200]])
     raise BadInput(
         f'there is no session "{name}". {hint + " " if hint.startswith("Did") else ""}See them with: synapse list'
     )
 
 
-def where_else(here: Path, confined: bool = False) -> str:
-    """What to do in a folder that has no sessions."""
-    above = None if confined else next((folder for folder in here.parents if (folder / SESSIONS).is_dir()), None)
-    return f"There are some in {above}: run this there." if above else "Start one with: synapse run PROBLEM"
+def _named(name: str | Path, here: Path, confined: bool) -> Path | None:
+    with suppress(OSError, ValueError):
+        for home in homes(here) if Path(name).name == str(name) else ():
+            folder = home / name
+            if folder.resolve() == folder and ((folder / RECORD).is_file() or (folder / PROBLEM).is_file()):
+                return folder
+        if not confined:
+            folder = (here / name).parent if (here / name).is_file() else here / name
+            if (folder / RECORD).is_file() or ((folder / PROBLEM).is_file() and (folder / "opinions").is_dir()):
+                return folder
+    return None
 
 
-def list_sessions(cwd: Path | None = None, limit: int | None = None) -> list[Summary]:
-    return [summarise(folder) for folder in session_folders(cwd)[:limit]]
+def list_sessions(cwd: Path | None = None, limit: int | None = None, words: str = "") -> list[Summary]:
+    """With `words`, only the sessions that have all of them in their name, problem or report, in any letter case."""
+    wanted = words.casefold().split()
+    folders = (folder for folder in session_folders(cwd) if _holds(folder, wanted))
+    return [summarise(folder) for folder in itertools.islice(folders, limit)]
+
+
+def _holds(folder: Path, words: list[str]) -> bool:
+    missing = [word for word in words if word not in folder.name.casefold()]
+    for name in (PROBLEM, REPORT):
+        if missing:
+            with suppress(SynapseError, OSError):
+                text = Session(folder).read(name).casefold()
+                missing = [word for word in missing if word not in text]
+    return not missing
 
 
 def summarise(folder: Path) -> Summary:
@@ -105,17 +142,18 @@ def summarise(folder: Path) -> Summary:
 
 
 def _fill(summary: Summary, session: Session) -> None:
+    conflicts = None
     if session.by_agent:
-        written = datetime.fromtimestamp(session.path("problem.md").stat().st_mtime).astimezone()
+        written = datetime.fromtimestamp(session.path(PROBLEM).stat().st_mtime).astimezone()
         summary.title, summary.recipe, summary.created = title_of(session.problem), "agent", written.isoformat()
-        finished = conflicts = session.has("consensus.md")
+        finished = session.has(REPORT)
     else:
-        head = session.load("session.json", _Head)
+        head = session.load(RECORD, _Head)
         summary.title, summary.recipe, summary.created = head.title, head.settings.recipe_name, head.created
-        summary.tally, finished, conflicts = head.tally, head.state == "finished", head.conflicts > 0
+        summary.tally, summary.follows = head.tally, head.follows
+        finished, conflicts = head.state == "finished", head.conflicts
         if not finished:
             summary.state = "running" if session.running else "waiting" if head.state == "waiting" else "unfinished"
     if finished:
-        questions = read_questions(session.read("consensus.md")) if conflicts else []
-        summary.open_conflicts = sum(sum(bool(box.mark) for box in one.boxes) != 1 for one in questions)
+        summary.open_conflicts = 0 if conflicts == 0 else undecided(session.read(REPORT), conflicts)
         summary.state = "undecided" if summary.open_conflicts else "done"

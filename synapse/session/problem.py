@@ -3,36 +3,23 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from msgspec import Meta, Struct
 
 from synapse import schema
 from synapse.consensus.markdown import clip
 from synapse.errors import BadInput
 from synapse.files import MB, decode, inside, read_text
+from synapse.options import PROBLEM, Options, names
 from synapse.session.places import boundary, reachable, too_wide
 
 PROBLEM_LIMIT = 2 * MB
 """For the problem and its attachments together."""
-MAX_ROUNDS = 10
-
-
-class FrontMatter(Struct, frozen=True, forbid_unknown_fields=True):
-    recipe: str | None = None
-    models: str | list[str] | None = None
-    lead: str | None = None
-    rounds: Annotated[int, Meta(ge=0, le=MAX_ROUNDS)] | None = None
-    dir: str | None = None
-    files: str | list[str] | None = None
-    domain: str | None = None
-    persona: str | None = None
 
 
 @dataclass(frozen=True)
 class Problem:
     text: str
-    front: FrontMatter
+    front: Options
+    """What its front matter sets."""
     name: str
     folder: Path
     """Where the paths of its front matter start."""
@@ -40,8 +27,8 @@ class Problem:
     path: Path | None = None
 
 
-def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT) -> Problem:
-    """A Path is a file to read; a str is the problem itself."""
+def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT, plain: bool = False) -> Problem:
+    """A Path is a file to read; a str is the problem itself. A `plain` one has no front matter."""
     if isinstance(source, Path):
         link = (cwd / source).parent.resolve() / source.name
         if (
@@ -59,14 +46,15 @@ def read_problem(source: str | Path, cwd: Path, limit: int = PROBLEM_LIMIT) -> P
         raise BadInput(f"the problem is over the limit of {PROBLEM_LIMIT / MB:g} MB. Shorten it or split it.")
     else:
         name, folder, text = "the problem", cwd, decode(data, "the problem")
-    front, body = FrontMatter(), text
-    if opening := re.match(r"\s*---[ \t]*\n", text):
+    front, body = Options(), text
+    if not plain and (opening := re.match(r"\s*---[ \t]*\n", text)):
         closing = re.compile(r"(?m)^(?:---|\.\.\.)[ \t]*$").search(text, opening.end())
         if not closing:
             raise BadInput(f'{name} opens front matter with "---" but never closes it. Add a "---" line after it.')
-        front = schema.load(text[opening.end() : closing.start()], FrontMatter, name, opening[0].count("\n") + 1)
+        first_line = opening[0].count("\n") + 1
+        front = schema.load(text[opening.end() : closing.start()], Options, name, first_line, names(PROBLEM))
         body = text[closing.end() :]
-    elif re.match(rf"(?i)\s*+.+\n\s*+---[ \t]*\n\s*+(?:{'|'.join(FrontMatter.__struct_fields__)}) *:", text):
+    elif not plain and re.match(rf"(?i)\s*+.+\n\s*+---[ \t]*\n\s*+(?:{'|'.join(names(PROBLEM))}) *:", text):
         raise BadInput(f"{name} has a line above its front matter. Move that line below the closing ---.")
     body = re.sub(r"\A\s*\n", "", body)
     path = cwd / source if isinstance(source, Path) else None

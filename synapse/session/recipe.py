@@ -5,16 +5,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from synapse.consensus.result import Layout, Verdict
-from synapse.session.problem import MAX_ROUNDS
+from synapse.options import MAX_ROUNDS, MAX_SEATS
 
-DEFAULT_RECIPE = "debate"
-MAX_SEATS = 32
 Name = Annotated[str, Meta(pattern=r"^\w[\w-]*\Z", max_length=60)]
 """Safe as a file name."""
 Size = Annotated[int, Meta(ge=1, le=MAX_SEATS)]
 
 
-class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+class Recipe(Struct, frozen=True):
     roles: Annotated[list[Name], Meta(min_length=1, max_length=MAX_SEATS)]
     description: str = ""
     min_seats: Size = 1
@@ -30,5 +28,6 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     verdict: Verdict = "synthesis"
     task: str | None = None
     """A prompt that is added to the lead's brief."""
+    verify: bool = False
     critic: bool = False
     report: Layout = Layout()

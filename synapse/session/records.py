@@ -1,4 +1,4 @@
-"""What a session stores about itself: `session.json` and `material.json`."""
+"""`session.json`: what a session stores about itself. Keys that a later version added are ignored."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,17 +6,48 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from synapse.options import Wishes
-from synapse.prepare.seats import Chain, Chair
-from synapse.session.recipe import MAX_SEATS, Recipe
+from synapse.consensus.result import Weight
+from synapse.options import MAX_SEATS, Options
+from synapse.session.recipe import Name, Recipe
 
 FORMAT = 1
+RULES = 2
+"""Which rules read and count the replies. A session keeps its own, since its replies and ticks refer to claim IDs."""
+_SINGLE_CALLS = {"classify": "lead", "synthesis": "lead", "critique": "critic", "recheck": "lead"}
+"""Who answers in the stages that make one call."""
+Chain = Annotated[list[str], Meta(min_length=1)]
+"""Models in the order they are tried: `A or B`."""
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Chair(Struct, frozen=True):
+    name: Name
+    role: Name
+    letter: Annotated[str, Meta(pattern=r"^[A-Z]{1,2}\Z")]
+    models: Chain
+    lens: str = ""
+
+
+class Task(Struct, frozen=True):
+    """A point or a decision of a finished session, as it is put to later code."""
+
+    text: str
+    weight: Weight
+    quotes: list[str] = []
+    dismissed: str | None = None
+
+
+class EarlierReview(Struct, frozen=True):
+    """The last review of the same branch."""
+
+    session: str
+    points: list[Task]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
     """Everything that was settled before the first call."""
 
-    wishes: Wishes
+    wishes: Options
+    """What the flags and the front matter asked for, which `rerun` and `continue` ask for again."""
     recipe_name: str
     recipe_named: bool = False
     recipe: Recipe
@@ -27,6 +58,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout: Annotated[float, Meta(gt=0)]
     domain: str = ""
     persona: str = ""
+    effort: Literal["low", "medium", "high"] | None = None
+    earlier_review: EarlierReview | None = None
+    rules: int = 1
 
     @property
     def short(self) -> bool:
@@ -56,21 +90,28 @@ class Access:
 
 
 def step_key(stage: str, seat: str = "", round: int = 0) -> str:
-    """Names a call. Its brief is `briefs/<key>.md`."""
-    return {"opinion": f"opinions/{seat}", "rebuttal": f"rebuttals/{round}/{seat}"}.get(stage, stage)
+    """Names a call: `synthesis`, `opinions/explore` or `rebuttals/1/explore`."""
+    if not seat or seat == _SINGLE_CALLS.get(stage):
+        return stage
+    return f"{stage}s/{round}/{seat}" if round else f"{stage}s/{seat}"
 
 
 def split_key(key: str) -> tuple[str, str, int]:
     """The stage, seat and round that a key names."""
     match key.split("/"):
-        case ["opinions", seat]:
-            return "opinion", seat, 0
-        case ["rebuttals", round, seat] if round.isdecimal():
-            return "rebuttal", seat, int(round)
-    return key, "critic" if key == "critique" else "lead", 0
+        case [folder, seat]:
+            return folder.removesuffix("s"), seat, 0
+        case [folder, round, seat] if round.isdecimal():
+            return folder.removesuffix("s"), seat, int(round)
+    return key, _SINGLE_CALLS.get(key, "lead"), 0
 
 
-class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+def by_hand(model: str) -> bool:
+    """Whether this is a `file` seat, whose reply a person or an agent writes."""
+    return model.partition(":")[0] == "file"
+
+
+class CallRecord(Struct, kw_only=True, omit_defaults=True):
     step: str
     """Such as `opinions/explore` or `synthesis`."""
     model: str
@@ -93,6 +134,10 @@ class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
     """A digest of the brief, the model and the snapshot."""
     root: str | None = None
     """The snapshot's place, if the reply mentions it."""
+    opened: list[str] = []
+    """The project's files that the model opened."""
+    unseen: list[str] = []
+    """Attached or changed files that did not fit whole in its brief."""
 
     @property
     def stage(self) -> str:
@@ -111,7 +156,7 @@ class CallRecord(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
         return self.answered_by or self.model
 
 
-class Record(Struct, kw_only=True, forbid_unknown_fields=True):
+class Record(Struct, kw_only=True):
     format: int = FORMAT
     created: str
     title: str
@@ -121,9 +166,16 @@ class Record(Struct, kw_only=True, forbid_unknown_fields=True):
     dir: str | None = None
     """The project, relative to the session's folder."""
     snapshot: str | None = None
+    follows: str = ""
+    """The name of the session that this one is a follow-up to."""
+    budget: float | None = None
     settings: Settings
     closed: dict[str, list[str]] = {}
     """For each round that is over, the seats that answered in it."""
+    repeated: list[int] = []
+    """The numbers of the earlier review's points that a seat made again."""
     warnings: list[str] = []
+    notes: list[str] = []
+    """Said before the first call, but no reason to trust the report less."""
     sources: list[str] = []
     calls: list[CallRecord] = []

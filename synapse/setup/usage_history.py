@@ -7,11 +7,11 @@ from pathlib import Path
 from statistics import median
 
 from synapse.consensus.result import Usage
-from synapse.debate.outcome import usage
 from synapse.errors import SynapseError
 from synapse.session.folder import Session
 from synapse.session.history import session_folders
 from synapse.session.records import CallRecord
+from synapse.session.usage import usage
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 from synapse import api
 from synapse.briefs.library import Library
 from synapse.config import load_config
+from synapse.options import DEFAULT_RECIPE
 from synapse.prepare.seats import seat_names
 from synapse.schema import listed
 from synapse.session.problem import as_source
-from synapse.session.recipe import DEFAULT_RECIPE
 
 LEAD = "lead"
 

@@ -12,11 +12,11 @@ from synapse import api
 from synapse.consensus.markdown import printable
 from synapse.files import shown
 from synapse.report.markdown import plural
+from synapse.terminal import prose
 from synapse.tui import views
 from synapse.tui.dialogs import Ask
 from synapse.tui.form import Form
 from synapse.tui.page import Page, Pane
-from synapse.tui.prose import prose
 from synapse.tui.text import line, lines, plain
 
 TABS = {

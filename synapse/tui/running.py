@@ -12,15 +12,13 @@ from textual.widgets import Static
 
 from synapse import api
 from synapse.consensus.markdown import fence
-from synapse.debate.outcome import usage
-from synapse.debate.replies import read_reply
-from synapse.debate.steps import reply_name
 from synapse.files import shown
 from synapse.report.markdown import spent
-from synapse.session.folder import REPORT
+from synapse.session.folder import REPORT, reply_name
+from synapse.session.usage import usage
+from synapse.terminal import prose
 from synapse.tui.calls import TITLES, Turn, turns
 from synapse.tui.page import Page, Pane, titled
-from synapse.tui.prose import prose
 from synapse.tui.result import Outcome
 from synapse.tui.rows import Column, Rows
 from synapse.tui.runs import Run
@@ -131,7 +129,7 @@ class Running(Page):
             return plain(turn.call.error or "", "red")
         if turn.state == "answered":
             try:
-                text = read_reply(self.session, turn.step, turn.call)
+                text = self.session.reply(turn.step, turn.call)
             except (api.SynapseError, OSError) as error:
                 return plain(str(error), "red")
             return prose(fence(text) if turn.step == "synthesis" else text)

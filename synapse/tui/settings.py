@@ -11,9 +11,8 @@ from synapse.briefs.library import recipes
 from synapse.config import Config, config_path, load_config, save_config
 from synapse.errors import BadInput
 from synapse.models.pool import Pool
+from synapse.options import DEFAULT_RECIPE, MAX_ROUNDS
 from synapse.prepare.seats import chains
-from synapse.session.problem import MAX_ROUNDS
-from synapse.session.recipe import DEFAULT_RECIPE
 from synapse.tui.dialogs import Ask, Pick
 from synapse.tui.page import Page, Pane, titled
 from synapse.tui.rows import Column, Rows

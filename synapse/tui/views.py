@@ -11,8 +11,8 @@ from synapse import api
 from synapse.consensus.markdown import clip
 from synapse.consensus.result import Conflict, Option, Seat
 from synapse.report.markdown import LONG_QUOTE, plural, spent
+from synapse.terminal import prose
 from synapse.tui.calls import TITLES, turns
-from synapse.tui.prose import prose
 from synapse.tui.text import labelled, line, lines, plain
 
 NARROWEST_OPTION = 24

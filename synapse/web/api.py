@@ -13,7 +13,7 @@ import synapse
 from synapse.consensus.result import Result, Verdict
 from synapse.debate.events import Event
 from synapse.errors import BadInput, SynapseError
-from synapse.options import Wishes
+from synapse.options import Options
 from synapse.serving.background import Background
 from synapse.session.folder import Session
 from synapse.session.history import Summary
@@ -121,7 +121,7 @@ def sessions(debates: Debates, limit: Annotated[int, Query(ge=1)] = 50) -> Respo
 @router.post("/sessions", **_gives(Summary, 202))
 async def start(body: Start, debates: Debates) -> Response:
     """Start a debate. It goes on after the reply."""
-    wishes = Wishes(**body.model_dump(include=set(Wishes.__struct_fields__)))
+    wishes = Options(**body.model_dump(include=set(Start.model_fields) - {"problem", "dir", "general", "files"}))
     run = await debates.start(body.problem, wishes, body.dir, body.general, body.files)
     return _json(await asyncio.to_thread(lambda: debates.summary(debates.find(run.name).folder)), 202)
 

@@ -14,10 +14,10 @@ from synapse.consensus.count import best_seats
 from synapse.consensus.markdown import printable
 from synapse.consensus.opinion import spoken
 from synapse.errors import SynapseError
+from synapse.options import DEFAULT_RECIPE
 from synapse.report.markdown import dollars, plural, spent, tally
 from synapse.schema import listed
 from synapse.session.folder import REPORT
-from synapse.session.recipe import DEFAULT_RECIPE
 from synapse.web.api import Debates, Named
 from synapse.web.grid import grid
 from synapse.web.prose import phrase, prose

@@ -8,8 +8,6 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from synapse.debate.replies import read_reply
-from synapse.debate.running import describe
 from synapse.errors import BadInput
 from synapse.models.base import REPLY_LIMIT
 from synapse.serving.background import Background
@@ -17,6 +15,7 @@ from synapse.session.access import access_of
 from synapse.session.folder import Session
 from synapse.session.history import Summary
 from synapse.session.records import CallRecord, step_key
+from synapse.session.status import describe
 
 
 class Call(Struct):
@@ -80,7 +79,7 @@ def _call(session: Session, made: CallRecord, state: str) -> Call:
         call.state = "pending"
     if made.state == "answered":
         with _noting(call):
-            call.reply = read_reply(session, made.step, made)
+            call.reply = session.reply(made.step, made)
     return call
 
 

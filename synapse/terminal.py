@@ -1,4 +1,4 @@
-"""Markdown, rendered with nothing live in it: links, images and HTML stay as they were written."""
+"""Markdown for a terminal, rendered with nothing live in it: links, images and HTML stay as they were written."""
 
 from typing import ClassVar
 
@@ -6,12 +6,14 @@ from markdown_it import MarkdownIt
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.text import Text
+from rich.theme import Theme
 
 from synapse.consensus.markdown import printable
-from synapse.tui.text import plain
 
 LONGEST = 100_000
 """Longer text is shown whole but unrendered, which is much quicker."""
+THEME = Theme({"markdown.code": "cyan", "markdown.block_quote": "none"})
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink", "reference"])
 
 
@@ -21,7 +23,7 @@ class _Heading(markdown.Heading):
 
 class _Code(markdown.CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Padding.indent(plain(self.text.plain.rstrip(), "cyan"), 2)
+        yield Padding.indent(Text(printable(self.text.plain.rstrip()), "cyan"), 2)
 
 
 class _Prose(markdown.Markdown):
@@ -36,4 +38,4 @@ class _Prose(markdown.Markdown):
 
 
 def prose(text: str) -> RenderableType:
-    return _Prose(text) if len(text) <= LONGEST else plain(text)
+    return _Prose(text) if len(text) <= LONGEST else Text(printable(text))
