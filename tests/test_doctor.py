@@ -71,17 +71,26 @@ def test_missing_extras_and_stale_copies_are_listed(panel, monkeypatch):
     assert (found.missing_extras, found.outdated) == (["web"], [".synapse/prompts/explore.md"])
 
 
+@pytest.mark.real
 def test_a_real_cli_is_fine_only_once_it_has_answered(panel, mock, tmp_path):
     variables = environment(tmp_path, *CLIS, OLLAMA_HOST=f"{mock.url}/ollama")
     with swapped({**variables, "ANTHROPIC_API_KEY": "stray", "ANTHROPIC_BASE_URL": mock.url}):
         out = {health.name: health for health in asyncio.run(examine(Config(), timeout=120))}
     for name in CLIS:
         assert out[name].status == "not logged in" and name in out[name].fix
-        assert re.fullmatch(r"[\d.]+", out[name].version)
+        assert name == "gemini" or re.fullmatch(r"[\d.]+", out[name].version)
         log_in(name, variables, mock)
     with swapped(variables):
         found = panel.json("doctor", "--ping")
     assert found["auto"] == list(CLIS)
-    assert [statuses(found["harnesses"])[name] for name in CLIS] == ["not tested"] * 3
-    assert [statuses(found["pings"])[name] for name in CLIS] == ["fine"] * 3
+    assert [statuses(found["harnesses"])[name] for name in CLIS] == ["not tested"] * len(CLIS)
+    assert [statuses(found["pings"])[name] for name in CLIS] == ["fine"] * len(CLIS)
     assert "has a login (ChatGPT)" in json.dumps(found) and LOGIN not in json.dumps(found)
+
+
+@pytest.mark.real
+def test_an_old_cli_is_shown_with_the_version_needed(panel, tmp_path):
+    with swapped(environment(tmp_path, "claude-old", "codex-old")):
+        said = " ".join(panel.cli("doctor").stdout.split())
+    assert re.search(r"claude \S+ outdated .*?needs claude 2\.1\.248 .*?Update it: npm install", said), said
+    assert re.search(r"codex \S+ outdated .*?needs codex 0\.1\d\d\.0 .*?Update it: npm install", said), said

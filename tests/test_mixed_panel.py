@@ -1,4 +1,4 @@
-"""One session on opencode, claude, codex, gemini and an HTTP endpoint together, all real clients."""
+"""One session on opencode, claude, codex, copilot, gemini and an HTTP endpoint together, all real clients."""
 
 import json
 import re
@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+
+import pytest
 
 from synapse.files import write_text
 from tests.harnesses import environment, opencode
@@ -27,7 +29,8 @@ def model(kind):
     return respond
 
 
-def test_five_kinds_of_seat_share_one_session(tmp_path):
+@pytest.mark.real
+def test_six_kinds_of_seat_share_one_session(tmp_path):
     project, session = tmp_path / "project", tmp_path / "session"
     write_text(project / "auth.py", "LEEWAY = 0\n")
     variables = environment(tmp_path, "opencode", *CLIS, PYTHONPATH=str(Path(__file__).parents[1]))

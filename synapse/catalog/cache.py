@@ -12,15 +12,15 @@ from synapse.files import write_text
 T = TypeVar("T")
 
 
-def recall(name: str, kind: type[T]) -> T | None:
-    """What was kept under this name, or None if it is missing or damaged."""
+def load_cached(name: str, kind: type[T]) -> T | None:
+    """What was saved under this name, or None if it is missing or damaged."""
     try:
         return msgspec.json.decode(_path(name).read_bytes(), type=kind)
     except (OSError, ValueError):
         return None
 
 
-def keep(name: str, value: object) -> None:
+def save_cached(name: str, value: object) -> None:
     """A state folder that cannot be written costs only the next look-up."""
     with suppress(OSError):
         write_text(_path(name), msgspec.json.encode(value).decode())

@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from synapse.catalog.cache import keep, recall
+from synapse.catalog.cache import load_cached, save_cached
 from synapse.config import Config
 from synapse.errors import BadInput
 from synapse.models.base import Call, CallError, Cause, Harness
 from synapse.models.cli import CLIS
+from synapse.models.cli.subscription import Subscription
 from synapse.models.pool import BUILT_IN, Pool
 
 T = TypeVar("T")
@@ -78,6 +79,8 @@ async def examine(config: Config, timeout: float = 20) -> list[Health]:
                 raise error
             found = replace(found, needs_model=harness.absent("") is not None)
             found = replace(found, version=await harness.version())
+            if isinstance(harness, Subscription) and (error := harness.outdated(found.version)):
+                raise error
             note = await harness.check()
             unknown = "only a ping shows whether it is logged in" if name in CLIS else ""
             found = replace(found, note=note or unknown, tested=note is not None and name not in CLIS)
@@ -98,10 +101,10 @@ async def ping(pool: Pool, name: str, brief: str, system: str, timeout: float = 
         result = replace(Health.of(name, None), note=reply.note or "")
     except CallError as error:
         result = Health.of(name, error)
-    keep("pings", {**last_pings(), name: result})
+    save_cached("pings", {**last_pings(), name: result})
     return result
 
 
 def last_pings() -> dict[str, Health]:
     """The latest ping of each --model value."""
-    return recall("pings", dict[str, Health]) or {}
+    return load_cached("pings", dict[str, Health]) or {}

@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from synapse.catalog.cache import keep, recall
+from synapse.catalog.cache import load_cached, save_cached
 from synapse.catalog.health import Health, consult, missing, sources
 from synapse.config import Config
 from synapse.models.base import CallError, Cause, Harness, Listed
@@ -34,7 +34,7 @@ class Catalog:
 
 def cached() -> Catalog | None:
     """The last catalog, at once."""
-    return recall("catalog", Catalog)
+    return load_cached("catalog", Catalog)
 
 
 async def refresh(config: Config, timeout: float = 30) -> Catalog:
@@ -54,7 +54,7 @@ async def refresh(config: Config, timeout: float = 30) -> Catalog:
             offers = [offer for offer in before.models if offer.harness == harness] if before else []
         models.update((offer.name, offer) for offer in sorted(offers, key=lambda offer: offer.name))
     catalog = Catalog(list(models.values()), failures, time.time())
-    keep("catalog", catalog)
+    save_cached("catalog", catalog)
     return catalog
 
 

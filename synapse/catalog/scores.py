@@ -6,7 +6,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from synapse.catalog.cache import keep, recall
+from synapse.catalog.cache import load_cached, save_cached
 from synapse.models.http.endpoints import MAKERS, of_provider, openrouter_slug
 
 CREDIT = "Intelligence: the Artificial Analysis Intelligence Index (artificialanalysis.ai), via OpenRouter."
@@ -33,11 +33,11 @@ class Scores:
 
 def cached() -> Scores:
     """The last scores, at once."""
-    return recall("scores", Scores) or Scores({})
+    return load_cached("scores", Scores) or Scores({})
 
 
 async def refresh(max_age: float = DAY, timeout: float = 15) -> Scores:
-    """Fetch the scores unless those kept are recent. If the source cannot be read, the kept ones stand."""
+    """Fetch the scores unless the cached ones are recent. If the source cannot be read, the cached ones stand."""
     before = cached()
     if before.at is not None and 0 <= time.time() - before.at < max_age:
         return before
@@ -53,7 +53,7 @@ async def refresh(max_age: float = DAY, timeout: float = 15) -> Scores:
     if not by_slug:
         return before
     scores = Scores(by_slug, time.time())
-    keep("scores", scores)
+    save_cached("scores", scores)
     return scores
 
 

@@ -18,6 +18,7 @@ FIXES = {
     Cause.TOO_LONG: "Shorten the problem, attach less, or use a model with a larger context.",
     Cause.REFUSED: "Reword the problem, or use another model.",
     Cause.CUT_OFF: "Try again, or use another model.",
+    Cause.EMPTY: "Try again, or use another model.",
     Cause.TIMED_OUT: "Raise --timeout, or try again.",
     Cause.FAILED: "Check the set-up with `synapse doctor`, or use another model.",
 }
@@ -104,7 +105,8 @@ def classify(
     detail = re.sub(r"\\(.)", lambda escape: escape[1].strip("nrt") or " ", reason[1]) if reason else message
     if status and str(status) not in detail[:100]:
         detail = f"HTTP {status}: {detail}" if detail.strip() else f"HTTP {status}"
-    if re.search(_CERTIFICATE, words):  # Clients word this as a lost connection, but it will not pass.
+    if cause in (Cause.FAILED, Cause.CUT_OFF) and re.search(_CERTIFICATE, words):
+        # Clients word this as a lost connection, but it will not pass.
         return CallError(Cause.FAILED, redacted(detail), _CERTIFICATE_FIX)
 
     fix, transient = FIXES[cause], cause in TRANSIENT

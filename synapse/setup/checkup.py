@@ -11,7 +11,7 @@ from synapse.config import Config, config_path, load_config, user_folder
 from synapse.errors import BadInput
 from synapse.extras import EXTRAS, has_extra
 from synapse.models.base import CallError
-from synapse.models.cli import CLIS
+from synapse.models.cli.auto import automatic
 from synapse.models.pool import Pool
 from synapse.prepare.seats import chains
 from synapse.schema import listed
@@ -44,7 +44,7 @@ async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
         config, found.config_error = Config(), str(error)
     found.harnesses = await examine(config)
     async with Pool(config) as pool:
-        found.auto = [name for name in CLIS if not pool.absent(name)]
+        found.auto = automatic(pool)
         named: list[str] = []
         for name in dict.fromkeys([*listed(config.models), *listed(config.lead)]):
             found.models.append(name)

@@ -12,7 +12,7 @@ from tests.harnesses import descendants, environment, opencode, running, swapped
 from tests.harnesses.clis import CLIS, log_in
 from tests.mock import Answer, Mock, in_turn
 
-SEATS = ("opencode:mock/a", *CLIS, "http:a", "command")
+SEATS = (*(pytest.param(name, marks=pytest.mark.real) for name in ("opencode:mock/a", *CLIS)), "http:a", "command")
 COMMAND = """
 import json, sys, urllib.request
 body = json.dumps({"model": "a", "messages": [{"role": "user", "content": sys.stdin.read()}]})

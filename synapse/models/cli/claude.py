@@ -2,22 +2,37 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, redacted, tail
-from synapse.models.cli.subscription import Json, Subscription, dig, failure, own_settings, record, records, temporary
+from synapse.models.causes import classify, redacted
+from synapse.models.cli.subscription import (
+    Json,
+    Subscription,
+    dig,
+    failure,
+    own_settings,
+    record,
+    records,
+    report_tool,
+)
+from synapse.models.cli.withheld import Rule, absolute_rule, rule
 
 _FLAGS = (
     *("-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--permission-mode=dontAsk"),
     # --safe-mode alone still runs the project's apiKeyHelper.
-    *("--restricted", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"),
+    *("--restricted", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--include-partial-messages"),
 )
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-_CARRIED = ("model", "effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_CARRIED = (
+    *("model", "modelOverrides", "availableModels", "effortLevel", "forceLoginMethod", "forceLoginOrgUUID"),
+    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
+)
 """The user's settings that choose the model and the account. --restricted skips their file."""
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
 _TRUSTED_HOSTS = (None, "api.anthropic.com", "localhost", "127.0.0.1", "::1")
 _LOGIN = "Run: claude auth login. To pay with an API key instead, use --model anthropic:MODEL."
 _CONTINUE = "Output token limit hit"
@@ -26,22 +41,39 @@ _CONTINUE = "Output token limit hit"
 class Claude(Subscription):
     program = "claude"
     package = "@anthropic-ai/claude-code"
+    least_version = "2.1.248"
     provider = "anthropic"
     window = 200_000
 
-    async def ask(self, model: str, call: Call) -> Reply:
+    def rules(self, original: Path) -> list[Rule]:
+        found = []
+        for folder, text in _restrictions(original):
+            if not (match := re.fullmatch(r"Read\((.+)\)", text)):
+                continue
+            pattern = match[1]
+            if pattern.startswith(("//", "~/")):
+                found.append(absolute_rule(pattern.removeprefix("/")))
+            else:  # A leading slash stands for the folder that the settings belong to.
+                found.append(rule(folder, pattern))
+                found.append(rule(original, pattern.removeprefix("./")))
+        return found
+
+    async def answer(self, model: str, call: Call) -> Reply:
         searching = ["WebSearch", "WebFetch"] if call.web else []
         reading = ["Read", "Grep", "Glob"] if call.project else []
         settings, env = _account()
+        # `rules` has dealt with paths. These are the rules about whole tools and web addresses.
+        denied = [text for _, text in _restrictions(call.original or Path.cwd()) if not text.startswith("Read(")]
         with process.scratch() as private, process.scratch() as empty:
-            (private / "settings.json").write_text(json.dumps(settings))
-            command = [self.program, *_FLAGS, f"--settings={private / 'settings.json'}"]
-            command += [f"--tools={','.join(reading + searching)}", *(f"--allowed-tools={tool}" for tool in searching)]
-            command += [f"--model={model}"] if model else []
-            env |= temporary(private)
-            cwd = call.project or empty
-            done = await process.run(command, cwd=cwd, seat=call.seat, stage=call.stage, stdin=call.brief, env=env)
-        return _reply(records(done.out), tail(done.err) or f"claude exited with code {done.code}")
+            (private / "settings.json").write_text(json.dumps({**settings, "permissions": {"deny": denied}}))
+            flags = [*_FLAGS, f"--settings={private / 'settings.json'}", f"--tools={','.join(reading + searching)}"]
+            flags += [f"--allowed-tools={tool}" for tool in searching]
+            flags += [f"--model={model}"] if model else []
+            if call.effort:
+                flags.append(f"--effort={call.effort}")
+                env["CLAUDE_CODE_EFFORT_LEVEL"] = None  # It would beat the flag.
+            ran = await self.stream(flags, call, brief=call.brief, cwd=call.project or empty, env=env, on_event=_report)
+        return Reply(ran.prose) if ran.prose else _reply(ran.events, ran.last_words)
 
     async def check(self) -> str | None:
         with process.scratch() as folder:
@@ -58,15 +90,31 @@ class Claude(Subscription):
         return [self.listed(model["value"], model.get("resolvedModel", "")) for model in models]
 
 
+def _settings_path() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+
+
+def _restrictions(project: Path) -> list[tuple[Path, str]]:
+    """Each rule that denies, or asks (a seat has nobody to ask), with the folder that its settings belong to."""
+    files = [(_settings_path().parent, _settings_path())]
+    files += [(project, Path(folder, "managed-settings.json")) for folder in _MANAGED if Path(folder).is_absolute()]
+    for folder in (project, *project.parents):
+        files += [(folder, folder / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+    found = []
+    for folder, path in files:
+        permissions = own_settings(path).get("permissions")
+        found += [(folder, str(text)) for kind in ("deny", "ask") for text in dig(permissions, kind) or []]
+    return found
+
+
 def _account() -> tuple[Json, dict[str, str | None]]:
     """The settings and variables that make claude pay as the user set it up to, and never by a stray key."""
-    folder = os.environ.get("CLAUDE_CONFIG_DIR")
-    path = Path(folder or Path.home() / ".claude", "settings.json")
+    path = _settings_path()
     settings = own_settings(path)
     chosen = {name: str(value) for name, value in (settings.get("env") or {}).items()}
     stray = [name for name in _KEYS if os.environ.get(name) and name not in chosen]
     if "ANTHROPIC_API_KEY" in stray:  # claude asks before it uses this key, and remembers a yes by the key's end.
-        state = own_settings(Path(folder or Path.home(), ".claude.json"))
+        state = own_settings(Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"))
         if os.environ["ANTHROPIC_API_KEY"].strip()[-20:] in (dig(state, "customApiKeyResponses", "approved") or []):
             stray.remove("ANTHROPIC_API_KEY")
     variables = {**os.environ, **chosen}
@@ -80,6 +128,14 @@ def _account() -> tuple[Json, dict[str, str | None]]:
     return {key: settings[key] for key in _CARRIED if key in settings}, {**chosen, **dict.fromkeys(stray), **ours}
 
 
+def _report(event: Json, call: Call) -> None:
+    if text := dig(event, "event", "delta", "text"):
+        call.activity.writes(text)
+    elif event["type"] == "assistant":
+        for block in dig(event, "message", "content") or []:
+            report_tool(call, dig(block, "input"))
+
+
 def _reply(events: list[Json], otherwise: str) -> Reply:
     result = next((event for event in reversed(events) if event.get("type") == "result"), None)
     if result is None:
@@ -90,7 +146,8 @@ def _reply(events: list[Json], otherwise: str) -> Reply:
         content = dig(event, "message", "content")
         text = "".join(block.get("text", "") for block in content) if isinstance(content, list) else ""
         if event.get("type") == "user":
-            earlier, latest = earlier + latest if text.startswith(_CONTINUE) else "", ""
+            earlier = earlier + latest if text.startswith(_CONTINUE) else ""
+            latest = ""
         elif event.get("type") == "assistant" and not (error := event.get("error")):
             latest, model = latest + text, dig(event, "message", "model")
     text = result.get("result") or ""
@@ -104,6 +161,8 @@ def _reply(events: list[Json], otherwise: str) -> Reply:
         model=f"claude:{model}" if model else None,
         tokens_in=tokens_in or None,
         tokens_out=usage.get("output_tokens") or None,
+        cache_read=usage.get("cache_read_input_tokens") or 0,
+        cache_written=usage.get("cache_creation_input_tokens") or 0,
         cost=result.get("total_cost_usd") or None,
         cut_off=cut_off,
     )

@@ -8,19 +8,10 @@ import tomllib
 from pathlib import Path
 
 from synapse.models import process
-from synapse.models.base import Call, CallError, Cause, Listed, Notify, Reply
-from synapse.models.causes import classify, redacted, tail
-from synapse.models.cli.subscription import (
-    Json,
-    Subscription,
-    dig,
-    failure,
-    located,
-    own_settings,
-    record,
-    records,
-    temporary,
-)
+from synapse.models.base import Call, CallError, Cause, Listed, Reply
+from synapse.models.causes import classify, redacted
+from synapse.models.cli.subscription import Json, Subscription, dig, failure, located, own_settings, record
+from synapse.models.cli.withheld import Rule, absolute_rule, rule
 from synapse.models.pool import LONGEST_WAIT
 
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
@@ -49,6 +40,7 @@ _LOGIN = "Run: codex login. To pay with an API key instead, use --model openai:M
 class Codex(Subscription):
     program = "codex"
     package = "@openai/codex"
+    least_version = "0.150.0"
     provider = "openai"
     window = 272_000
 
@@ -87,11 +79,25 @@ class Codex(Subscription):
 
     async def _installation(self) -> Path:
         """Codex's own files, without which its sandbox cannot start a command. A launcher may hide their place."""
-        path = await self.query(["sandbox", "--", "sh", "-c", 'echo "$PATH"'])
+        profile = '--config=default_permissions=":read-only"'  # The user's own profile may hide them.
+        path = await self.query([profile, "sandbox", "--", "sh", "-c", 'echo "$PATH"'])
         helpers = [folder for folder in map(Path, path.strip().split(os.pathsep)) if folder.name == "codex-path"]
         return helpers[0].parent if helpers else Path(process.find(self.program) or self.program).resolve()
 
-    async def ask(self, model: str, call: Call) -> Reply:
+    def rules(self, original: Path) -> list[Rule]:
+        """The paths that the permission profile in use denies, with those of the profiles that it extends."""
+        files = [_home() / "config.toml", *(folder / ".codex/config.toml" for folder in (original, *original.parents))]
+        configs = [own_settings(path, tomllib.loads) for path in files]
+        in_use = [config.get("default_permissions", "") for config in configs]
+        found = []
+        for name in in_use:  # The list grows by each profile that is extended.
+            for profile in (dig(config, "permissions", name) or {} for config in configs):
+                if profile.get("extends", name) not in in_use:
+                    in_use.append(profile["extends"])
+                found += _denials(profile.get("filesystem", {}), original)
+        return found
+
+    async def answer(self, model: str, call: Call) -> Reply:
         settings, env = _account()
         # Codex never says which model answered, so the default is looked up and asked for by name.
         model = model or settings.get("model") or next((model["slug"] for model in await self._models()), "")
@@ -108,16 +114,15 @@ class Codex(Subscription):
             "web_search": "live" if call.web else "disabled",
             "skills.config": [{"path": str(path), "enabled": False} for path in _skills()] if "$" in call.brief else [],
         }
-        command = [self.program, *_FLAGS, *(f"--config={key}={_toml(value)}" for key, value in settings.items()), "-"]
+        if call.effort:
+            settings["model_reasoning_effort"] = call.effort
+        flags = [*_FLAGS, *(f"--config={key}={_toml(value)}" for key, value in settings.items()), "-"]
         env["RUST_LOG"] = "codex_core::responses_retry=warn"  # Only its log says how long a retry will wait.
-        with process.scratch() as folder, process.scratch() as private:
-            env |= temporary(private)
-            async with process.started(
-                command, cwd=folder, seat=call.seat, stage=call.stage, stdin=located(call), env=env
-            ) as child:
-                await _watch(child, call.notify)
-        otherwise = tail(child.err.decode(errors="replace")) or f"codex exited with code {child.code}"
-        return _reply(records(child.out.decode(errors="replace")), model, otherwise)
+        with process.scratch() as folder:
+            ran = await self.stream(
+                flags, call, brief=located(call), cwd=folder, env=env, on_event=_report, on_stderr=_refuse_long_wait
+            )
+        return Reply(ran.prose) if ran.prose else _reply(ran.events, model, ran.last_words)
 
 
 def _home() -> Path:
@@ -142,6 +147,25 @@ def _account() -> tuple[Json, dict[str, str | None]]:
     return settings, env
 
 
+def _denials(filesystem: Json, project: Path) -> list[Rule]:
+    """A table maps a path to its access, or to a table of paths below it."""
+    found = []
+    for top, entry in filesystem.items():
+        for below, access in entry.items() if isinstance(entry, dict) else [(".", entry)]:
+            if access not in ("deny", "none"):
+                continue
+            if top in (":workspace_roots", ":project_roots"):
+                found.append(rule(project, Path("/", below).as_posix()))
+            elif not top.startswith(":") and not _reopened(filesystem, Path(top, below).expanduser(), project):
+                found.append(absolute_rule(str(project / Path(top, below).expanduser())))
+    return found
+
+
+def _reopened(filesystem: Json, denied: Path, project: Path) -> bool:
+    """Whether the project lies in a denied folder, such as the home, and a narrower entry lets codex work there."""
+    return denied in project.parents and (":workspace_roots" in filesystem or str(project) in filesystem)
+
+
 def _skills() -> list[Path]:
     """The user's skills. Unless one is turned off, `$name` in a brief pastes it in."""
     folders = (_home() / "skills", Path.home() / ".agents" / "skills", Path("/etc/codex/skills"))
@@ -156,23 +180,25 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-async def _watch(child: process.Child, notify: Notify) -> None:
-    """Wait for the end. Codex's retries cannot be configured, so give up on one that is pointless or very long."""
-    read = 0
+def _report(event: Json, call: Call) -> None:
+    item = event.get("item", {})
+    if event["type"] == "item.started" and (command := item.get("command")):
+        call.activity.searches(re.sub(r"(?s)^\S+ -l?c (['\"]?)(.*)\1$", r"\2", command))  # Without the shell's wrapper.
+    elif item.get("query"):
+        call.activity.searches(item["query"])
+    elif event["type"] == "item.completed" and item.get("type") == "agent_message":
+        call.activity.writes(item.get("text", ""))
+    elif event["type"] == "error" and event.get("message", "").startswith("Reconnecting"):
+        # Codex's retries cannot be configured, so a pointless one ends the call.
+        if (error := _error(event["message"])).cause in _HOPELESS:
+            raise error
+        call.notify(redacted(event["message"]))
 
-    def give_up_or_report() -> None:
-        nonlocal read
-        start, read = read, child.out.rfind(b"\n", read) + 1 or read
-        for event in records(child.out[start:read].decode(errors="replace")):
-            if event.get("type") == "error" and event.get("message", "").startswith("Reconnecting"):
-                if (error := _error(event["message"])).cause in _HOPELESS:
-                    raise error
-                notify(redacted(event["message"]))
-        for tries, delay in re.findall(rb"retries=(\d+) max_retries=\d+ delay=([\d.]+)s", child.err):
-            if int(tries) * float(delay) > LONGEST_WAIT:
-                raise failure(Cause.THROTTLED, f"the provider asks for a wait of {float(delay):.0f} s")
 
-    await child.wait(give_up_or_report)
+def _refuse_long_wait(log: bytearray) -> None:
+    for tries, delay in re.findall(rb"retries=(\d+) max_retries=\d+ delay=([\d.]+)s", log):
+        if int(tries) * float(delay) > LONGEST_WAIT:
+            raise failure(Cause.THROTTLED, f"the provider asks for a wait of {float(delay):.0f} s")
 
 
 def _reply(events: list[Json], model: str, otherwise: str) -> Reply:
@@ -192,8 +218,16 @@ def _reply(events: list[Json], model: str, otherwise: str) -> Reply:
     if commands and all(command.get("exit_code") for command in commands):
         output = redacted(commands[-1].get("aggregated_output", ""))
         note = f"every command that codex ran failed, so it may not have read the project: {output}"
-    tokens_in, tokens_out = dig(end, "usage", "input_tokens"), dig(end, "usage", "output_tokens")
-    return Reply(text, f"codex:{model}" if model else None, tokens_in, tokens_out, cut_off=cut_off, note=note)
+    return Reply(
+        text,
+        model=f"codex:{model}" if model else None,
+        tokens_in=dig(end, "usage", "input_tokens"),
+        tokens_out=dig(end, "usage", "output_tokens"),
+        cache_read=dig(end, "usage", "cached_input_tokens") or 0,
+        cache_written=dig(end, "usage", "cache_write_input_tokens") or 0,
+        cut_off=cut_off,
+        note=note,
+    )
 
 
 def _error(message: str) -> CallError:

@@ -1,85 +1,118 @@
-"""Gemini CLI as a read-only seat. It runs in a folder of its own, whose settings leave it only tools that read."""
+"""Gemini CLI as a read-only seat.
+
+It runs in an empty folder, with a home of its own that holds the login and settings that leave it only tools that read.
+Its transcript, which cannot be turned off, is removed with that home.
+"""
 
 import json
 import os
 import re
 import shutil
+import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from synapse.files import write_text
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, tail
-from synapse.models.cli.subscription import Json, Subscription, dig, failure, located, own_settings, records, temporary
+from synapse.models.causes import classify
+from synapse.models.cli.subscription import (
+    Json,
+    Subscription,
+    Transcript,
+    commented_json,
+    dig,
+    failure,
+    located,
+    own_settings,
+    records,
+    report_tool,
+)
+from synapse.models.cli.withheld import Rule, rule
 
-_FLAGS = ("--output-format=json", "--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none")
+_FLAGS = ("-o", "stream-json", "--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none")
 _SETTINGS = {
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
     "ide": {"enabled": False},
     "general": {"maxAttempts": 3},
     "experimental": {"enableAgents": False, "autoMemory": False},
-    "advanced": {"ignoreLocalEnv": True},
+    "context": {},  # The user's would add folders to read, and names of instruction files.
 }
 _VARIABLES = {
-    "GEMINI_CLI_TRUST_WORKSPACE": "true",  # With --skip-trust instead, the folder's settings would not load.
+    "GEMINI_CLI_TRUST_WORKSPACE": "true",
     "GEMINI_CLI_NO_RELAUNCH": "true",
     "GEMINI_SANDBOX": None,
     "GEMINI_CLI_IDE_WORKSPACE_PATH": None,
     "NO_BROWSER": "true",
     "NO_COLOR": "1",
 }
-_LOGIN = "Run gemini once, and sign in. To pay with an API key instead, use --model google:MODEL."
+_SIGN_IN = "oauth-personal"
+"""Gemini's name for any sign-in with Google, a company's too."""
+_LOGIN = "Set GEMINI_API_KEY, or run gemini once and sign in with a Code Assist licence. Or use --model google:MODEL."
+_PERSONAL = "Gemini CLI no longer serves personal Google accounts"
+_PERSONAL_FIX = "Use --model google:MODEL, or set GEMINI_API_KEY. With a Code Assist licence, set GOOGLE_CLOUD_PROJECT."
 
 
 class Gemini(Subscription):
     program = "gemini"
     package = "@google/gemini-cli"
+    least_version = "0.58.0"
     provider = "google"
     window = 1_048_576
 
-    async def ask(self, model: str, call: Call) -> Reply:
-        import json_repair  # The settings may hold comments.
+    def absent(self, model: str) -> CallError | None:
+        if missing := super().absent(model):
+            return missing
+        with suppress(CallError):  # Settings that cannot be read are reported by the call.
+            if _account() or _variables().get("GEMINI_API_KEY"):
+                return None
+            if dig(_own(), "security", "auth", "selectedType") or (_home() / "oauth_creds.json").exists():
+                return CallError(Cause.NO_ACCESS, f"{_PERSONAL}, and this login has no Cloud project", _PERSONAL_FIX)
+            return CallError(Cause.NOT_LOGGED_IN, "gemini has no saved sign-in", _LOGIN)
+        return None
 
-        own = own_settings(_home() / "settings.json", json_repair.loads)
-        model = model or os.environ.get("GEMINI_MODEL") or dig(own, "model", "name") or "pro"
-        command = [self.program, *_FLAGS, f"--model={model}"]
-        command += [f"--include-directories={call.project}"] if call.project else []
-        with _workspace() as folder, process.scratch() as private:
-            log = private / "log.json"
-            write_text(folder / ".gemini" / "settings.json", json.dumps(_settings(own, call, log)))
+    @property
+    def uses_stray_key(self) -> bool:
+        with suppress(CallError):
+            return not _account()
+        return False
+
+    def takes_effort(self, model: str) -> bool:
+        return False
+
+    def rules(self, original: Path) -> list[Rule]:
+        found = [rule(original, "GEMINI.md")]  # No setting stops gemini from taking this file as its orders.
+        ignore_files = [".geminiignore", *(dig(_own(), "context", "fileFiltering", "customIgnoreFilePaths") or [])]
+        for folder in (original, *original.parents):
+            found += [rule(folder, *_lines(folder / name)) for name in ignore_files if (folder / name).is_file()]
+        patterns = [pattern for tools, pattern in _denials() if pattern and tools & {"*", "read_file"}]
+        return found + [partial(_policy_matches, pattern, original) for pattern in patterns]
+
+    async def answer(self, model: str, call: Call) -> Reply:
+        model = model or os.environ.get("GEMINI_MODEL") or dig(_own(), "model", "name") or "pro"
+        flags = [*_FLAGS, f"--model={model}"]
+        flags += [f"--include-directories={call.project}"] if call.project else []
+        with process.scratch() as home:
+            folder, log = home / "work", home / "log.json"
+            folder.mkdir()
+            _furnish(home / ".gemini", _settings(call, log))
             brief = located(call)
             if "@" in brief or brief.startswith("/"):
                 # What follows a custom command reaches the model as it is. Elsewhere `@path` pastes in a file.
-                write_text(folder / ".gemini" / "commands" / "synapse-brief.toml", 'prompt = ""')
+                write_text(home / ".gemini/commands/synapse-brief.toml", 'prompt = ""')
                 brief = f"/synapse-brief\n{brief}"
-            env = {**_VARIABLES, **temporary(private)}
-            done = await process.run(command, cwd=folder, seat=call.seat, stage=call.stage, stdin=brief, env=env)
-            logged = log.read_text(errors="replace") if log.exists() else ""
-            said = _last_message(folder)
-        if done.code:
-            raise _error(done)
-        finishes = re.findall(r'finish_reasons": \[[^\]]*"(\w+)"\s*\]', logged)
-        extra = dig(own, "context", "includeDirectories")
-        note = "gemini could also read the folders under context.includeDirectories in its settings"
-        # The transcript mends two faults of the output: gemini can exit before it has written all of a long reply,
-        # and after a retry it prints the abandoned start of the reply too.
-        output = _result(done.out)
-        if said and output.get("response", said).endswith(said):
-            output["response"] = said
-        return _reply(output, finishes[-1] if finishes else "stop", note if extra and call.project else None)
-
-    async def check(self) -> str | None:
-        """Gemini has no command for this, and may keep its login in the keychain: only "never signed in" shows."""
-        import json_repair
-
-        chosen = _has_auth_choice(own_settings(_home() / "settings.json", json_repair.loads))
-        given = os.getenv("GOOGLE_CLOUD_ACCESS_TOKEN") or os.getenv("GOOGLE_APPLICATION_CREDENTIALS")
-        if not (chosen or given or (_home() / "oauth_creds.json").exists()):
-            raise CallError(Cause.NOT_LOGGED_IN, "gemini has no saved sign-in", _LOGIN)
-        return None
+            env = {**_cloud_project(), **_VARIABLES, "GEMINI_CLI_HOME": str(home)}
+            ran = await self.stream(flags, call, brief=brief, cwd=folder, env=env, on_event=_report)
+            finishes = re.findall(r'finish_reasons": \[[^\]]*"(\w+)"\s*\]', "".join(_lines(log)))
+            chat = records(
+                "\n".join(line for path in home.glob(".gemini/tmp/*/chats/*.jsonl") for line in _lines(path))
+            )
+        if ran.code:
+            raise _error(ran)
+        return Reply(ran.prose) if ran.prose else _reply(ran.events, chat, finishes[-1] if finishes else "stop")
 
     async def catalog(self) -> list[Listed]:
         models = []
@@ -92,86 +125,146 @@ def _home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
 
 
-def _kept(folder: Path) -> list[Path]:
-    """Where gemini keeps what it knows of a working folder, the transcript included."""
-    found = []
-    for kind in ("tmp", "history"):
-        for marker in _home().glob(f"{kind}/*/.project_root"):
-            with suppress(OSError, ValueError):
-                found += [marker.parent] if folder.samefile(marker.read_text().strip()) else []
-    return found
+def _own() -> Json:
+    return own_settings(_home() / "settings.json", commented_json)
 
 
-@contextmanager
-def _workspace() -> Iterator[Path]:
-    """A folder to run in. Its transcript, which cannot be turned off, is removed with it."""
-    with process.scratch() as folder:
-        try:
-            yield folder
-        finally:
-            for kept in _kept(folder):
-                shutil.rmtree(kept, ignore_errors=True)
+def _lines(path: Path) -> list[str]:
+    return path.read_text("utf-8-sig", "replace").split("\n") if os.path.isfile(path) else []  # noqa: PTH113
 
 
-def _last_message(folder: Path) -> str:
-    chats = [path.read_text("utf-8", "replace") for kept in _kept(folder) for path in kept.glob("chats/*.jsonl")]
-    said = [entry.get("content") for entry in records("\n".join(chats)) if entry.get("type") == "gemini"]
-    return said[-1] if said and isinstance(said[-1], str) else ""
+def _dotenv(path: Path) -> dict[str, str]:
+    settings = (re.match(r"""\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"'#]+)""", line) for line in _lines(path))
+    return {setting[1]: setting[2] for setting in settings if setting}
 
 
-def _result(output: str) -> Json:
-    """The JSON that gemini ends on. Lines of its log can come before it, and after."""
-    with suppress(ValueError):
-        return dict(json.JSONDecoder().raw_decode(output, output.rindex('{\n  "session_id"'))[0])
-    return {}
+def _own_dotenv() -> Path:
+    path = _home() / ".env"
+    return path if path.is_file() else _home().parent / ".env"
 
 
-def _has_auth_choice(own: Json) -> bool:
-    keys = _home() / ".env"
-    keyed = keys.is_file() and re.search(rb"GEMINI_API_KEY|GOOGLE_GENAI_USE_VERTEXAI", keys.read_bytes())
-    return bool(
-        dig(own, "security", "auth", "selectedType") or keyed or os.getenv("GOOGLE_GENAI_USE_VERTEXAI") == "true"
-    )
+def _cloud_project() -> dict[str, str]:
+    """The Cloud project that gemini would find from here. The file may be a stranger's, so no more is taken."""
+    files = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in (".gemini/.env", ".env"))
+    given = {**next(filter(None, map(_dotenv, files)), {}), **os.environ}
+    names = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_LOCATION")
+    return {name: given[name] for name in names if re.fullmatch(r"[\w-]+", given.get(name, ""))}
 
 
-def _settings(own: Json, call: Call, log: Path) -> Json:
+def _variables() -> dict[str, str]:
+    return {**_dotenv(_own_dotenv()), **_cloud_project(), **os.environ}
+
+
+def _account() -> str | None:
+    """How the user set gemini up to pay. A sign-in without a Cloud project is a personal one, and does not count."""
+    variables = _variables()
+    chosen: str = dig(_own(), "security", "auth", "selectedType") or ""
+    if chosen not in ("", _SIGN_IN):
+        return chosen
+    if not chosen and variables.get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+        return "vertex-ai"
+    signed_in = chosen or variables.get("GOOGLE_GENAI_USE_GCA") or (_home() / "oauth_creds.json").exists()
+    cloud = ("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_ACCESS_TOKEN")
+    if signed_in and any(map(variables.get, cloud)):
+        return _SIGN_IN
+    return "gemini-api-key" if "GEMINI_API_KEY" in _dotenv(_home() / ".env") else None
+
+
+def _denials() -> Iterator[tuple[set[str], str | None]]:
+    """The tools and the pattern of arguments of each policy that does not allow. Our list of tools would outrank it."""
+    for place in (Path(place).expanduser() for place in _own().get("policyPaths") or [_home() / "policies"]):
+        for path in [place] if place.is_file() else place.glob("*.toml"):
+            for policy in own_settings(path, tomllib.loads).get("rule", []):
+                applies = "default" in policy.get("modes", ["default"]) and not policy.get("mcpName")
+                if applies and policy.get("decision") != "allow":
+                    tools = policy.get("toolName", "*")
+                    yield {tools} if isinstance(tools, str) else set(tools), policy.get("argsPattern")
+
+
+def _policy_matches(pattern: str, project: Path, path: Path) -> bool:
+    """Gemini matches a pattern against the arguments as JSON, with a NUL around each of them."""
+    names = (json.dumps(str(name), ensure_ascii=False) for name in (path, path.relative_to(project)))
+    try:
+        return any(re.search(pattern, f'{{\0"file_path":{name}\0}}') for name in names)
+    except re.error:
+        raise CallError(Cause.FAILED, f"cannot read the gemini policy {pattern!r}", "Simplify it.") from None
+
+
+def _settings(call: Call, log: Path) -> Json:
+    own = _own()
     reading = ["read_file", "list_directory", "glob", "grep_search"] if call.project else []
     searching = ["google_web_search", "web_fetch"] if call.web else []
-    settings = {
+    denied = {tool for tools, pattern in _denials() for tool in tools if not pattern or tool in searching}
+    allowed = dig(own, "tools", "core") or reading + searching
+    tools = [tool for tool in reading + searching if tool in allowed and tool not in denied]
+    security = own.get("security", {})
+    return {
+        **own,
         **_SETTINGS,
-        "tools": {"core": reading + searching, "sandbox": False, "discoveryCommand": ""},
+        "tools": {"core": tools, **{key: dig(own, "tools", key) or [] for key in ("exclude", "confirmationRequired")}},
+        "security": {**security, "auth": {**security.get("auth", {}), "selectedType": _account() or "gemini-api-key"}},
         # Only this log, which stays in a local file, says why the model stopped.
         "telemetry": {"enabled": True, "target": "local", "outfile": str(log), "logPrompts": False},
     }
-    if not _has_auth_choice(own):  # Then gemini would take any key that it finds.
-        settings["security"] = {"auth": {"selectedType": "oauth-personal"}}
-    return settings
 
 
-def _reply(output: Json, finish: str, note: str | None) -> Reply:
-    text, problem = output.get("response") or "", dig(output, "error", "message")
-    if finish == "content_filter" or "blocked" in (problem or ""):
+def _furnish(folder: Path, settings: Json) -> None:
+    """Fill a seat's home. The user's JSON files hold the login."""
+    folder.mkdir()
+    for path in filter(Path.is_file, [*_home().glob("*.json"), _home() / "installation_id"]):
+        shutil.copy(path, folder)
+    # It is written even when empty, or gemini would look for one in the folders above.
+    write_text(folder / ".env", "\n".join(_lines(_own_dotenv())))
+    write_text(folder / "settings.json", json.dumps(settings))
+
+
+def _report(event: Json, call: Call) -> None:
+    if event["type"] == "tool_use":
+        report_tool(call, event.get("parameters"))
+    elif event.get("role") == "assistant":
+        call.activity.writes(event.get("content", ""))
+
+
+def _reply(events: list[Json], chat: list[Json], finish: str) -> Reply:
+    text, problem, result = "", "", {}
+    for event in events:
+        if event["type"] == "tool_use":
+            text = ""  # That was a remark on the way to a tool.
+        elif event.get("role") == "assistant":
+            text += event.get("content", "")
+        elif event["type"] == "error" and event.get("severity") == "error":
+            problem = event.get("message", "")
+        elif event["type"] == "result":
+            result = event
+    # The saved chat mends two faults of the output: gemini can exit before it has printed all of a long reply, and
+    # after a retry it prints the abandoned start of the reply too.
+    said = next((entry.get("content") for entry in reversed(chat) if entry.get("type") == "gemini"), None)
+    if said and isinstance(said, str) and (not result or text.endswith(said)):
+        text = said
+    if finish == "content_filter" or "blocked" in problem:
         raise failure(Cause.REFUSED, problem or "the model's safety filter stopped the reply")
     if finish == "length" and not text.strip():
         raise failure(Cause.CUT_OFF, problem or "the model reached its output limit before it wrote anything")
-    used = {name: model.get("tokens", {}) for name, model in (dig(output, "stats", "models") or {}).items()}
-    main = max(used, key=lambda name: used[name].get("total", 0), default=None)
+    stats = result.get("stats", {})
+    models = stats.get("models", {})
+    main = max(models, key=lambda name: models[name].get("total_tokens", 0), default=None)
     return Reply(
         text,
         model=f"gemini:{main}" if main else None,
-        tokens_in=sum(tokens.get("prompt", 0) for tokens in used.values()) or None,
-        tokens_out=sum(tokens.get("candidates", 0) + tokens.get("thoughts", 0) for tokens in used.values()) or None,
+        tokens_in=stats.get("input_tokens") or None,
+        tokens_out=stats.get("total_tokens", 0) - stats.get("input_tokens", 0) or None,  # Thinking included.
+        cache_read=stats.get("cached", 0),
         cut_off=finish == "length" or bool(problem),
-        note=note,
     )
 
 
-def _error(done: process.Finished) -> CallError:
-    error = _result(done.err).get("error") or {}
-    message = error.get("message") or tail(done.err) or f"gemini exited with code {done.code}"
-    if done.code == 41:
+def _error(ran: Transcript) -> CallError:
+    message = next(filter(None, (dig(event, "error", "message") for event in reversed(ran.events))), ran.last_words)
+    if re.search(r"UNSUPPORTED_CLIENT|Code Assist for individuals", ran.stderr):
+        return CallError(Cause.NO_ACCESS, _PERSONAL, _PERSONAL_FIX)
+    if ran.code == 41:
         return CallError(Cause.NOT_LOGGED_IN, "gemini has no working login", _LOGIN)
-    if message in ("terminated", "aborted"):  # Node's words for a dropped stream, which gemini does not retry.
+    if re.search(r"API Error: (terminated|aborted)\b", message):  # Node's words for a dropped stream.
         return failure(Cause.CUT_OFF, "the connection dropped during the reply", retry_after=0)
-    status = error.get("code")
-    return classify(status if status in range(400, 600) else None, message, login=_LOGIN, retried=True)
+    status = (ran.code or 0) + 256  # Its exit code is the HTTP status, cut to one byte.
+    return classify(status if status >= 400 else None, message, login=_LOGIN, retried=True)

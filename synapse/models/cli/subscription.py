@@ -1,19 +1,37 @@
-"""What claude, codex and gemini share: a vendor's own CLI, run once for each call on the user's login."""
+"""What claude, codex, copilot and gemini share: a vendor's own CLI, run once for each call on the user's login."""
 
 import asyncio
 import json
+import os
+import re
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from synapse.errors import BadInput
 from synapse.files import MB, read_text
 from synapse.models import prices, process
-from synapse.models.base import Call, CallError, Cause, Harness, Listed
-from synapse.models.causes import FIXES, redacted
+from synapse.models.base import Call, CallError, Cause, Harness, Listed, Reply
+from synapse.models.causes import FIXES, redacted, tail
+from synapse.models.cli.withheld import Rule, forbidden, without
 
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """What one run of a CLI printed."""
+
+    events: list[Json]
+    code: int | None
+    stderr: str
+    last_words: str
+    """What to report if it failed and no event says why."""
+    prose: str
+    """Its answer, if it succeeded and printed text in place of events."""
 
 
 class Subscription(Harness):
@@ -21,6 +39,7 @@ class Subscription(Harness):
     web = True
     program: str
     package: str
+    least_version: str
     provider: str
     """Whose price list applies."""
     window: int
@@ -34,16 +53,93 @@ class Subscription(Harness):
     async def version(self) -> str | None:
         return await process.version(self.program)
 
-    def context(self, model: str) -> int | None:
-        return prices.context_window(self.provider, model) or self.window
+    def outdated(self, version: str | None) -> CallError | None:
+        if not version or _numbers(version) >= _numbers(self.least_version):
+            return None
+        detail = f"Synapse needs {self.program} {self.least_version} or later, and this is {version}"
+        return CallError(Cause.OUTDATED, detail, f"Update it: npm install -g {self.package}@latest")
 
-    def price(self, model: str, tokens_in: int, tokens_out: int) -> float | None:
-        return prices.price(self.provider, model, tokens_in, tokens_out)
+    def takes_effort(self, model: str) -> bool:
+        return True
+
+    def maker(self, model: str) -> str:
+        return self.provider
+
+    def context(self, model: str) -> int | None:
+        return prices.context_window(self.maker(model), model) or self.window
+
+    def price(
+        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
+    ) -> float | None:
+        return prices.price(self.maker(model), model, tokens_in, tokens_out, cache_read, cache_written)
 
     def listed(self, name: str, model: str, context: int | None = None) -> Listed:
         """The catalog's entry for a name, which may be an alias of `model`."""
-        context = context or prices.context_window(self.provider, model)
-        return Listed(name, self.provider, *prices.per_million(self.provider, model), context)
+        maker = self.maker(model)
+        return Listed(name, maker, *prices.per_million(maker, model), context or prices.context_window(maker, model))
+
+    def rules(self, original: Path) -> list[Rule]:
+        """The user's rules against reading files of the project in this folder."""
+        return []
+
+    @abstractmethod
+    async def answer(self, model: str, call: Call) -> Reply:
+        """Run the CLI once, on a snapshot that it may read whole."""
+
+    async def ask(self, model: str, call: Call) -> Reply:
+        withheld = []
+        if call.project:
+            original = (call.original or call.project).resolve()
+            withheld = await asyncio.to_thread(forbidden, call.project, original, self.rules(original))
+        try:
+            with without(call, withheld) as allowed:
+                reply = await self.answer(model, allowed)
+        except CallError as error:
+            # An old version shows by refusing an option. Asking for the version first would slow every call.
+            if error.cause is Cause.FAILED and (outdated := self.outdated(await self.version())):
+                raise outdated from None
+            raise
+        if not withheld:
+            return reply
+        names = redacted(", ".join(name.as_posix() for name in withheld))
+        note = ". ".join(filter(None, [reply.note, f"Withheld from {self.program}: {names}"]))
+        return replace(reply, text=reply.text.replace(str(allowed.project), str(call.project)), note=note)
+
+    async def stream(
+        self,
+        arguments: Sequence[str],
+        call: Call,
+        *,
+        brief: str,
+        cwd: Path,
+        env: process.Changes,
+        on_event: Callable[[Json, Call], None],
+        on_stderr: Callable[[bytearray], None] = lambda log: None,
+    ) -> Transcript:
+        """Run the CLI to its end, and pass on each event as it is printed. Either listener may raise to end it."""
+        events: list[Json] = []
+        position = 0
+
+        def take(end: int) -> None:
+            nonlocal position
+            lines, position = child.out[position:end], max(position, end)
+            for event in records(lines.decode(errors="replace")):
+                if "type" in event:
+                    events.append(event)
+                    on_event(event, call)
+            on_stderr(child.err)
+
+        with process.scratch() as private:
+            command, env = [self.program, *arguments], {**env, **temporary(private)}
+            async with process.started(
+                command, cwd=cwd, seat=call.seat, stage=call.stage, stdin=brief, env=env
+            ) as child:
+                await child.wait(lambda: take(child.out.rfind(b"\n", position) + 1))
+        take(len(child.out))
+        stderr = child.err.decode(errors="replace")
+        prose = child.out.decode("utf-8-sig", "replace") if child.code == 0 and not events else ""
+        last_words = tail(stderr) or f"{self.program} exited with code {child.code}"
+        return Transcript(events, child.code, stderr, last_words, prose)
 
     async def query(self, arguments: Sequence[str], stdin: str = "", env: process.Changes | None = None) -> str:
         """What the CLI prints for a question about itself, or "" if it cannot say."""
@@ -53,6 +149,18 @@ class Subscription(Harness):
                 done = await process.run([self.program, *arguments], cwd=folder, seat="query", stdin=stdin, env=env)
             return done.out if done.code == 0 else ""
         return ""
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def report_tool(call: Call, arguments: object) -> None:
+    """Tell the listener of a tool call. The CLIs give their tools' arguments much the same names."""
+    if sought := dig(arguments, "pattern") or dig(arguments, "query"):
+        call.activity.searches(str(sought))
+    elif path := next(filter(None, (dig(arguments, key) for key in ("file_path", "path", "dir_path", "url"))), None):
+        call.activity.reads(str(path).removeprefix(f"{call.project}{os.sep}"))
 
 
 def located(call: Call) -> str:
@@ -92,6 +200,12 @@ def own_settings(path: Path, parse: Callable[[str], object] = json.loads) -> Jso
     if not isinstance(settings, dict):
         raise CallError(Cause.FAILED, f"{path} holds no settings", "Correct that file.")
     return settings
+
+
+def commented_json(text: str) -> object:
+    import json_repair
+
+    return json_repair.loads(text)
 
 
 def dig(data: object, *keys: str) -> Any:
