@@ -3,3 +3,4 @@ roles: [panellist]
 lone_model_seats: 3
 reads_project: true
 verdict: synthesis
+task: tasks/answer

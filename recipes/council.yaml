@@ -5,3 +5,4 @@ rounds: 1
 challenger: true
 verdict: synthesis
 critic: true
+task: tasks/answer

@@ -5,6 +5,6 @@ rounds: 1
 verdict: judge
 task: tasks/oxford
 report:
-  answer: The judgement
+  answer: The winning case
   agreements: Common ground
   findings: Arguments left unanswered

@@ -4,7 +4,6 @@ lone_model_seats: 3
 verdict: synthesis
 task: tasks/premortem
 report:
-  answer: What to guard against
   agreements: Causes in several stories
   findings: Causes in one story alone
   reasoning: How it failed, as each seat imagined it

@@ -4,6 +4,5 @@ rounds: 1
 verdict: synthesis
 task: tasks/redteam
 report:
-  answer: The attacks, worst first
   agreements: Attacks that several seats stand behind
   findings: Attacks from one seat alone

@@ -57,6 +57,11 @@ def check(session: Session) -> list[str]:
     """Each way in which the session's report departs from its opinions."""
     report = report_of(session)
     result, ledger = recount(session)
-    stored = tally(load_result(session))
+    loaded = load_result(session)
+    # A count knows nothing of what was refuted or dismissed since, and such points may leave the page.
+    later = {claim.id: claim for claim in loaded.claims()}
+    for claim in (claim for claim in result.claims() if claim.id in later):
+        claim.verification, claim.dismissed = later[claim.id].verification, later[claim.id].dismissed
+    stored = tally(loaded)
     stale = [f"{RESULT} says {stored}, and the count is: {tally(result)}."] if stored != tally(result) else []
     return [*([result.error] if result.error else []), *stale, *audit(report, ledger, result)]

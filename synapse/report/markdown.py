@@ -41,11 +41,11 @@ def answer_only(result: Result, bare: bool = False) -> str:
         options = " / ".join(option.text for option in conflict.options)
         state = f"Decided: {conflict.decision}" if conflict.decision else f"Open: {options}"
         lines.append(f"{conflict.question} {state}")
-    options_of = {claim.id: option for one in shown.conflicts for option in one.options for claim in option.claims}
+    conditions = shown.conditions()
     for point in shown.standing():
         if point.weight != "note":
-            option = options_of.get(point.claims[0].id)
-            condition, place = f", if “{option.text}”" if option else "", f" ({point.place})" if point.place else ""
+            option = conditions.get(point.claims[0].id)
+            condition, place = f", if “{option}”" if option else "", f" ({point.place})" if point.place else ""
             lines.append(f"{point.weight.capitalize()}{condition}: {point.text}{place}")
     return "\n\n".join(filter(None, [shown.answer, "\n".join(f"- {one_line(line)}" for line in lines)]))
 
@@ -129,9 +129,7 @@ def _evidence(shown: View) -> Iterator[str]:
     for conflict in shown.conflicts:
         yield f"### Behind conflict {conflict.number}: {inline(conflict.question)}"
         for option in (option for option in conflict.options if option.claims):
-            dependent = {claim.id for point in option.then for claim in point.claims}
-            own = [claim for claim in option.claims if claim.id not in dependent]
-            yield f"For {option.number}: {inline(option.text)}\n{cite(own)}".rstrip()
+            yield f"For {option.number}: {inline(option.text)}\n{cite(option.backers)}".rstrip()
             yield from (_backed(point, f"if {option.number}") for point in option.then)
     for section in shown.sections:
         yield f"### Behind the {section.kind}"

@@ -47,6 +47,8 @@ class Point:
     since: Literal["new", "open"] | None = None
     remarks: tuple[str, ...] = ()
     """What else to say beside the backing, such as "verified" or "still open"."""
+    repeats_verdict: bool = False
+    """It is only a reviewer's position, which the headline has tallied."""
     on_page: bool = True
 
     @property
@@ -72,6 +74,8 @@ class ShownOption:
     text: str
     seats: list[str]
     claims: list[Claim]
+    backers: list[Claim]
+    """Its claims, without those that stand behind a point of `then`."""
     then: list[Point]
     verification: Verification | None
 
@@ -145,6 +149,10 @@ class View:
     sections: list[Section]
     earlier: list[Entry]
     """What became of the last review's points that no seat made again."""
+    still_open: list[Point]
+    """Those of them that are still open. They have no claims in this session."""
+    objected: bool
+    """Whether the critic found fault."""
     rest: str
     """Counts the points that are not on the page; empty if there are none."""
     evidence: Evidence
@@ -153,6 +161,11 @@ class View:
         """Every point, with those that depend on an option."""
         dependent = [point for conflict in self.conflicts for option in conflict.options for point in option.then]
         return [*dependent, *(point for section in self.sections for point in section.points)]
+
+    def conditions(self) -> dict[str, str]:
+        """By the ID of each claim in a conflict where no option is picked, the option that its point depends on."""
+        options = [option for conflict in self.conflicts if not conflict.picked for option in conflict.options]
+        return {claim.id: option.text for option in options for claim in option.claims}
 
     def standing(self) -> list[Point]:
         """The points that are not refuted, dismissed or decided against, the weightiest first."""
@@ -175,12 +188,14 @@ def view(result: Result, report: str = "") -> View:
     conflicts = [maker.conflict(number, one, questions.get(number)) for number, one in enumerate(result.conflicts, 1)]
     unsorted = not side_by_side and not alone and (not result.compared or bool(result.error))
     positions = [Entry(seat.name, clip(seat.position, 300)) for seat in result.seats if unsorted and seat.position]
-    sections = maker.sections(side_by_side, hide_positions=alone or unsorted or bool(result.choices))
+    sections = maker.sections(side_by_side, hide_positions=alone or unsorted)
     passages = maker.passages()
     states = {"done": "Fixed", "open": "Still open", "unsure": "Not sure"}
+    objected = bool(result.critique) and not result.critique.lower().lstrip('*"“ ').startswith("no objection")
+    left = [one for one in result.earlier_points if one.state == "open"]
     shown = View(
         title=result.title or "Consensus",
-        warnings=_warnings(result),
+        warnings=_warnings(result, objected),
         headline=headline(result),
         answer_title="" if result.layout.answer == "Answer" else result.layout.answer,
         answer=maker.answer(),
@@ -190,6 +205,8 @@ def view(result: Result, report: str = "") -> View:
         conflicts=conflicts,
         sections=sections,
         earlier=[Entry(states[point.state], point.point) for point in result.earlier_points],
+        still_open=[Point(one.point, one.weight, [], "the last review", [], remarks=("still open",)) for one in left],
+        objected=objected,
         rest="",
         evidence=Evidence(
             withdrawn=result.withdrawn,
@@ -232,13 +249,13 @@ def tally(result: Result) -> str:
     return headline(result).text
 
 
-def _warnings(result: Result) -> list[str]:
+def _warnings(result: Result, objected: bool) -> list[str]:
     warnings = [f"Missing: {seat.name} ({seat.model}): {seat.error}" for seat in result.seats if not seat.answered]
     warnings += [*filter(None, [result.error]), *result.warnings]
     said = "\n".join(warnings)
     if unnamed := [name for name in result.unseen if name not in said]:
         warnings.append(f"No seat saw all of: {clip(', '.join(unnamed), 400)}")
-    if result.critique and not result.critique.lower().lstrip('*"“ ').startswith("no objection"):
+    if objected:
         warnings.append("The critic has objections. Read them under Evidence.")
     return warnings
 
@@ -301,7 +318,8 @@ class _Maker:
             since=since,
             remarks=(*more, *(remark for remark, applies in remarks.items() if applies)),
         )
-        return replace(point, on_page=point.stands)
+        verdict = bool(self.result.choices) and _lone_position(point)
+        return replace(point, repeats_verdict=verdict, on_page=point.stands and not verdict)
 
     def sections(self, side_by_side: bool, hide_positions: bool) -> list[Section]:
         result, points = self.result, []
@@ -311,7 +329,7 @@ class _Maker:
         for claims in _findings(result):
             points.append(self.point(claims[0].point, claims[0].weight, [claims[0].seat], list(claims)))
         points.sort(key=self._rank)
-        wanted = [one for one in points if one.stands and not (hide_positions and _lone_position(one))]
+        wanted = [one for one in points if one.on_page and not (hide_positions and _lone_position(one))]
         lesser = [point for point in wanted if point.weight == "note"]
         room = FULL_PAGE - (len(wanted) - len(lesser)) - 2 * len(result.conflicts)
         notes = 0 if side_by_side else max(FEWEST_NOTES, min(MOST_NOTES, room))
@@ -367,8 +385,9 @@ class _Maker:
                 point = self.point(one.point, one.weight, list(dict.fromkeys(claim.seat for claim in claims)), claims)
                 then.append(replace(point, on_page=point.stands and point.weight != "note"))
         dependent = {claim.id for point in then for claim in point.claims}
-        found = _verification([claim for claim in option.claims if claim.id not in dependent] or option.claims)
-        return ShownOption(number, option.option, option.seats, option.claims, then, found)
+        backers = [claim for claim in option.claims if claim.id not in dependent]
+        found = _verification(backers or option.claims)
+        return ShownOption(number, option.option, option.seats, option.claims, backers, then, found)
 
     def answer(self) -> str:
         result = self.result

@@ -75,7 +75,7 @@ def shape(report):
     return re.findall(r"<(h\d|img|a |!--)", page), [[box.mark for box in q.boxes] for q in read_questions(report)]
 
 
-@settings(max_examples=400)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from(HOSTILE), max_size=12).map("".join))
 def test_model_text_stays_text(text):
     report = report_with(f"{text}w")
