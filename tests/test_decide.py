@@ -21,7 +21,7 @@ def test_a_tick_becomes_a_plan(panel, session):
     panel.cli("decide")
     plan = (session / "plan.md").read_text()
     assert "**Decided:** After the release" in plan and "Some phones are rejected" in plan
-    assert "- Now" in plan.split("## Rejected")[1] and "The cache never expires." in plan.split("## Findings")[1]
+    assert "Not chosen: Now" in plan and "The cache never expires." in plan.split("## Notes, not to be acted on")[1]
     assert panel.json("show")["conflicts"][0]["decision"] == "After the release"
 
 

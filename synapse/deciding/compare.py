@@ -32,7 +32,8 @@ def first_to_final(session: Session) -> str:
     groups["Added"] += [f"{point.text} ({point.weight}, {point.backing})" for point in added]
     lines = [f"--- first opinion ({first})", "+++ final answer"]
     for group, items in groups.items():
-        lines += [f"@@ {group}: {len(items)} @@", *(f"{marks[group]} {one_line(item)}" for item in items)]
+        lines += [f"@@ {group}: {len(items)} @@", *(f"{marks[group]}{one_line(item)}" for item in items)]
+    lines += ["@@ Answer @@", *(f"+{line}" for line in shown.answer.splitlines())] if shown.answer else []
     return "\n".join(lines)
 
 

@@ -4,17 +4,19 @@ from synapse.consensus.result import Result
 from synapse.debate.outcome import recount
 from synapse.errors import SynapseError
 from synapse.report.audit import audit
-from synapse.report.markdown import render, tally
+from synapse.report.markdown import page_of, render, tally
 from synapse.report.ticks import apply_ticks
 from synapse.session.folder import REPORT, RESULT, Session
 
 
 def publish(session: Session, result: Result) -> str | None:
-    """Write the report. If a person has edited an earlier one, it is kept, and its new name is returned."""
+    """Write the report. An earlier one that a person may have edited is kept, and its new name is returned."""
     kept, report = None, render(result)
     if session.has(REPORT):
         ours = [report, *([render(session.load(RESULT, Result))] if session.has(RESULT) else [])]
-        kept = None if session.read(REPORT) in ours else session.set_aside(REPORT, "edited")
+        if (earlier := session.read(REPORT)) not in ours:
+            # A report of version 0.1.0 has no Evidence. It cannot be drawn again to see whether it was edited.
+            kept = session.set_aside(REPORT, "earlier" if page_of(earlier) == earlier else "edited")
     session.store(RESULT, result)
     session.write(REPORT, report)
     record = session.record

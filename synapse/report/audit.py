@@ -37,7 +37,7 @@ def audit(report: str, ledger: Ledger, result: Result) -> list[str]:
     page, shown = page_of(report), view(result)
     released = page == report  # Version 0.1.0 wrote no Evidence, and quoted the claims among the points.
     lines = list(_lines(report, result, start=0 if released else page.count("\n")))
-    departures = [*_quotes(lines, ledger), *_places(lines, result), *_conflicts(page, result)]
+    departures = [*_quotes(lines, ledger), *_places(lines, result), *_conflicts(page, result, released)]
     departures += _numbers(page, shown, result.agreement if released else shown.headline.percent)
     departures += [] if released else _points(page, shown)
     return list(dict.fromkeys(departures))
@@ -151,13 +151,13 @@ def _points(page: str, shown: View) -> Iterator[str]:
             yield f'the count has no such point, or gives it another weight: "{clip(line, 120)}"'
 
 
-def _conflicts(report: str, result: Result) -> Iterator[str]:
+def _conflicts(report: str, result: Result, released: bool) -> Iterator[str]:
     questions = read_questions(report)
     if len(questions) != len(result.conflicts):
         yield f'the report has {len(questions)} "### Conflict N:" headings, and the count has {len(result.conflicts)}.'
         return
     for question, conflict in zip(questions, result.conflicts, strict=True):
-        if question.fact != (conflict.kind == "fact"):
+        if not released and question.fact != (conflict.kind == "fact"):
             yield f'conflict {question.number} is a {conflict.kind}; only a fact has the line "{FACT}"'
         boxes = [box.text.rpartition("(") for box in question.boxes if box.number]
         options = [_words(option.option) for option in conflict.options]

@@ -23,7 +23,7 @@ def failing(result: Result, conditions: Iterable[str]) -> list[str]:
         shown = view(result)
         musts = [point for point in shown.standing() + shown.still_open if point.weight == "must"]
         reasons += [f"a must stands: {clip(point.text, 160)}" for point in musts]
-        reasons += [] if musts or getattr(result, "weighed", True) else ["no lead weighed the points"]
+        reasons += [] if musts or result.weighed else ["no lead weighed the points"]
     if choices := wanted - {"conflict", "must"}:
         for seat in result.seats:
             if seat.answered and (not seat.choice or seat.choice.lower() in choices):

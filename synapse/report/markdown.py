@@ -141,6 +141,7 @@ def _evidence(shown: View) -> Iterator[str]:
     yield f"### {inline(evidence.reasoning_title)}" if evidence.reasoning else ""
     yield from (f"**{inline(one.label)}**\n\n{quoted(one.text)}" for one in evidence.reasoning)
     yield from _listed("### Seats", evidence.seats)
+    yield "Each seat's whole reply, with its reasoning, is in this session's `opinions/`."
     yield f"### Critique\n\n{quoted(evidence.critique)}" if evidence.critique else ""
     yield "### Sources\n\n" + "\n".join(f"- {inline(one)}" for one in evidence.sources) if evidence.sources else ""
     yield f"### Time and cost\n\n{spent(evidence.usage)}."

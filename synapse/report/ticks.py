@@ -1,11 +1,12 @@
 """The boxes and the list of dismissals in `consensus.md`, which are the one home of a person's decisions."""
 
+import html
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from synapse.consensus.markdown import inline, one_line, plain
+from synapse.consensus.markdown import one_line, plain
 from synapse.consensus.result import Conflict, Result
 from synapse.errors import BadInput
 
@@ -201,12 +202,16 @@ def explain(conflict: Conflict, question: Question) -> str:
     return "\n".join(filter(None, [reworded, noted]))
 
 
+def _unescaped(text: str) -> str:
+    return re.sub(r"[`\\]", "", html.unescape(one_line(text)))
+
+
 def _meaning(conflict: Conflict, box: Box) -> tuple[int | None, str]:
     """The option that a box stands for: by its words, else by its seats, else by its number."""
     options = list(enumerate(conflict.options, 1))
     options.sort(key=lambda option: option[0] != box.number)
     for number, option in options:
-        if box.text.rpartition(" (")[0] in (inline(option.option), option.option):
+        if _unescaped(box.text.rpartition(" (")[0]) == _unescaped(option.option):
             return number, option.option
     for number, option in options:
         if (seats := f"({', '.join(option.seats)})") in box.text:
