@@ -19,7 +19,7 @@ _IDS = (
     r"(?:\((?:position|assigned)\))?"
 )
 _VERB = (
-    rf"{_BOLD}(?:vote:{_BOLD} *+{_BOLD})?(?:I )?(?:\w++(?<=ly)(?<!partly)(?<!partially)(?<!mostly)(?<!largely) )?"
+    rf"{_BOLD}(?:vote:{_BOLD} *+{_BOLD})?(?:I )?(?:(?!partly|partially|mostly|largely)\w*ly )?"
     rf"(?P<verb>agreed?|disputed?|disagree|do not agree|don['’]t agree|withdrawn?)\b{_BOLD}"
 )
 _REASON = r"(?: with this)?(?= *+(?:[:.,;!|(—–]|-(?!\w)|$|because\b|since\b|as\b))(?P<reason>.*)"

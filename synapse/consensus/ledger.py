@@ -20,7 +20,8 @@ _UNCHANGED = re.compile(
 
 def letter(index: int) -> str:
     """A, B, … Z, AA, AB, …"""
-    return (letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+    before, last = divmod(index, 26)
+    return (letter(before - 1) if before else "") + chr(ord("A") + last)
 
 
 class Ledger:

@@ -18,9 +18,9 @@ _LIVE = re.compile(r"(?<=!)\[|(?<=\])\(|\[(?=[ xX]\])|`|~(?=~~)|\\(?=[\[(`~<\\]|
 _TAG = re.compile(r"<(?=[A-Za-z/!?])")
 _CODE_SPAN = re.compile(rf"(?<![^\s(\[\"“'*_/{UNSPACED}])`[^`]{{1,500}}`(?!`)")
 _SPAN_OR_WORD = re.compile(rf"(`++).{{1,500}}?\1|(?P<word>[^\s`{UNSPACED}]+)")
-_AROUND_WORD = re.compile(r"([(\[\"“']*+(?:\*++(?=[\w(\"“])(?!(?:kw)?args\b))?)(.*)")
-_EATEN = re.compile(r"(?<!\*)\*(?!\*)|\w\*\*\w|^\*\*[/k]|/\*\*(?!\w)|[^\s_]_++(?!\w)|\\\.")
-"""What Markdown could take for emphasis or an escape, in `5*60*1000`, `2**10`, `src/**`, `__init__` or `a\\.b`."""
+_BEFORE_WORD = re.compile(r"[(\[\"“']*+(?:\*++(?=[\w(\"“])(?!(?:kw)?args\b))?")
+_EATEN = re.compile(r"(?<!\*)\*(?!\*)|\w\*\*\w|^\*\*[/k]|/\*\*(?!\w)|[^\s_]_++(?!\w)|\\\.|\w~(?!~)|&#?\w+;")
+"""What Markdown would change, as in `5*60*1000`, `2**10`, `src/**`, `__init__`, `a\\.b`, `HEAD~1` or `&amp;`."""
 _CONTAINERS = r"(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
 
 
@@ -100,16 +100,20 @@ def literal(text: str) -> str:
 
 
 def _as_code(found: re.Match[str]) -> str:
-    word, around = found[0], _AROUND_WORD.match(found[0])
+    """The word as a code span if it needs one. Punctuation and emphasis around it stay outside."""
+    word = found[0]
     touches_span = "`" in found.string[max(0, found.start() - 1) : found.end() + 1]
-    if not around or touches_span or re.search(r"\\[*_]", word):
+    escaped_already = ("\\*" in word or "\\_" in word) and not re.search(r"\\\w\w", word.replace("\\_", ""))
+    if touches_span or escaped_already:
         return word
-    before, core = around[1], around[2].rstrip(".,;:!?)]\"”'*")
-    after = around[2].removeprefix(core)
-    # A glob keeps its last stars, and a call its closing bracket.
-    if own := re.match(r"\**\)" if core.count("(") > core.count(")") else r"\*+" if core.endswith("/") else "$", after):
-        core, after = core + own[0], after[own.end() :]
-    return f"{before}`{core}`{after}" if _EATEN.search(core) and re.search(r"[^\W_]", core) else word
+    rest = _BEFORE_WORD.sub("", word, count=1)
+    core = rest.rstrip(".,;:!?)]\"”'*")
+    # A call keeps its closing bracket, a glob its last stars, and an entity its semicolon.
+    for opened, ending in [(r"[(\[][^()\[\]]*$", r"\**[)\]]"), (r"/$", r"\*+"), (r"&#?\w+$", ";")]:
+        if (own := re.match(ending, rest[len(core) :])) and re.search(opened, core):
+            core += own[0]
+    needs_span = _EATEN.search(core) and any(map(str.isalnum, core))
+    return f"{word.removesuffix(rest)}`{core}`{rest[len(core) :]}" if needs_span else word
 
 
 def _inert(line: str) -> str:

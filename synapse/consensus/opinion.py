@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from synapse.consensus.json_answer import introduces_json, json_answer
+from synapse.consensus.labels import LABEL, Label, find_labels
 from synapse.consensus.markdown import blocks, fences, plain, prose_lines
 from synapse.consensus.splitting import (
     NOTHING,
@@ -19,14 +20,6 @@ from synapse.consensus.splitting import (
     under_heading,
 )
 
-_LABEL = re.compile(
-    r"(?:(?P<heading> {0,3}#{1,6} *)|(?P<item>[-*+] +(?=\*\*)|\d[.)] +))?[^\w\s>#`\"'-]{0,4} ?(?:\d[.)] )?[*_]{0,3}"
-    r"(?:(?:my|key|main|new|final|revised|updated) )?"
-    r"(?P<name>position|claims|reasoning|answer|recommendation|verdict)"
-    r"(?: statement)?(?: \((?P<aside>[^)]{0,40})\))?[*_]{0,3}"
-    r"(?: *(?:[:：]| [-–—] )(?:[*_]{1,3}(?= |$))?(?P<rest>.*)|[ #]*$)",
-    re.IGNORECASE,
-)
 _THINKING = re.compile(
     r"^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n.*?^[ \t]*+(?P=fence)"
     r"|^[ \t]*+<(?P<tag>think|thinking)>.*?(?:(?P<end></(?P=tag)>)|\Z)"
@@ -44,8 +37,6 @@ _EXCUSE = re.compile(
     r"(?:the|that|this|your) (?:file|project|code)s?\W*+$",
     re.IGNORECASE,
 )
-_Labels = dict[int, tuple[str, int, str]]
-"""By line number: the label, the depth of its heading or 0, and the rest of the line."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ def spoken(reply: str) -> str:
     opening = re.fullmatch(r"(`{3,}|~{3,}) *(markdown|md)?\w*", lines[0].strip())
     if opening and len(lines) > 1 and lines[-1].strip() == opening[1]:
         inner = "\n".join(lines[1:-1])
-        if opening[2] or len(fences(text)) == 1 or _LABEL.match(inner.lstrip()):
+        if opening[2] or len(fences(text)) == 1 or LABEL.match(inner.lstrip()):
             text = inner
     return re.sub(r"(?m)^( *)[•◦▪] *", r"\1- ", text).strip()
 
@@ -95,7 +86,7 @@ def parse_opinion(reply: str, short: bool = False, first_rules: bool = False) ->
     """
     text = spoken(reply)
     short_label = short and not introduces_json(text)
-    if _is_labelled(_labels(text, short_label)):
+    if _is_labelled(find_labels(text, short_label)):
         return read_sections(text, short_label, first_rules)
     if found := _from_json(text, short, first_rules):
         return found
@@ -114,8 +105,8 @@ def parse_opinion(reply: str, short: bool = False, first_rules: bool = False) ->
 
 def read_sections(text: str, short: bool = False, first_rules: bool = False) -> Opinion:
     """The opinion by its labels and headings. What is neither position nor claim is reasoning, so nothing is lost."""
-    labels = _labels(text, short)
-    has_claims = any(name == "claims" for name, _, _ in labels.values())
+    labels = find_labels(text, short)
+    has_claims = any(label.name == "claims" for label in labels.values())
     positions, claims, further, reasoning = [], [], [], []
     for name, body in _sections(text, labels, has_claims):
         content = re.sub(r"(?:\A|\n) *(?:-{3,}|={3,})\s*(?:\Z|(?<=\n))", "\n", "\n".join(body)).strip("\n")
@@ -134,30 +125,29 @@ def read_sections(text: str, short: bool = False, first_rules: bool = False) -> 
             reasoning.append(content)
     position = positions.pop() if positions else None
     claims = [earlier for earlier in positions if earlier != position] + claims
-    claims = claims if first_rules else by_rows(claims) + by_rows(further)
-    reasoning += further if first_rules else []
+    if first_rules:
+        reasoning += further
+    else:
+        claims = by_rows(claims) + by_rows(further)
     claims = [claim for claim in claims if not NOTHING.fullmatch(claim)]
     return Opinion(position, claims, "\n\n".join(part.strip() for part in reasoning if part.strip()))
 
 
-def _is_labelled(labels: _Labels) -> bool:
-    return any(name != "reasoning" for name, _, _ in labels.values())
+def _is_labelled(labels: dict[int, Label]) -> bool:
+    return any(label.name != "reasoning" for label in labels.values())
 
 
-def _sections(text: str, labels: _Labels, has_claims: bool) -> list[tuple[str, list[str]]]:
+def _sections(text: str, labels: dict[int, Label], has_claims: bool) -> list[tuple[str, list[str]]]:
     """Each section's name and lines. Besides the labelled ones, there are the `opening` and `other` headings."""
     sections: list[tuple[str, list[str]]] = [("opening", [])]
     headings = {number: len(found[1]) for number, line in prose_lines(text) if (found := _HEADING.match(line))}
-    label_depths = [depth for _, (_, depth, _) in sorted(labels.items())]
-    depth = label_depths[0] if label_depths else 0
+    depth = labels[min(labels)].depth if labels else 0
     for number, line in enumerate(text.split("\n")):
         current, body = sections[-1]
         level = headings.get(number)
-        if number in labels:
-            name, depth, rest = labels[number]
-            if (label := _LABEL.match(line.rstrip())) and label["aside"]:
-                sections.append(("reasoning", [label["aside"]]))
-            sections.append((name, [rest] if rest else []))
+        if label := labels.get(number):
+            depth = label.depth
+            sections += [("reasoning", [label.aside]), (label.name, [label.rest] if label.rest else [])]
         elif current in ("position", "claims"):
             if level and level <= depth and not NUMBERED.match(line):
                 sections.append(("other" if has_claims else "claims", [line]))
@@ -170,31 +160,6 @@ def _sections(text: str, labels: _Labels, has_claims: bool) -> list[tuple[str, l
         else:
             body.append(line)
     return sections
-
-
-def _labels(text: str, short: bool) -> _Labels:
-    """For each label, its plainest use wins: a heading, then a line of its own, then a list item."""
-    seen: dict[str, list[tuple[int, int, int, str]]] = {}
-    for number, line in prose_lines(text):
-        if found := _LABEL.match(line.rstrip()):
-            depth = (found["heading"] or "").count("#")
-            strength = 2 if depth else 0 if found["item"] else 1
-            seen.setdefault(found["name"].lower(), []).append((strength, number, depth, (found["rest"] or "").strip()))
-    answers, *others = (seen.pop(name, []) for name in ("answer", "recommendation", "verdict"))
-    if answers and short:
-        seen.setdefault("position", answers[-1:])
-    for use in [use for uses in (answers, *others) for use in uses if use[0] and "claims" in seen]:
-        if use[1] < seen["claims"][0][1]:  # above the claims, it is the position under another name
-            seen.setdefault("position", [use])
-    listed = all(use[0] == 0 for name, uses in seen.items() if name != "reasoning" for use in uses) and len(seen) > 1
-    labels: _Labels = {}
-    for name, uses in seen.items():
-        best = max(uses)[0]
-        uses = [use for use in uses if use[0] == best]
-        if (best == 0 and not listed) or (name == "reasoning" and best < 2 and len(uses) > 1):
-            continue
-        labels |= {number: (name, depth, rest) for _, number, depth, rest in uses}
-    return labels
 
 
 def _from_json(text: str, short: bool, first_rules: bool) -> Opinion | None:

@@ -133,23 +133,30 @@ def _find(text: str) -> dict[str, Any] | None:
     if not re.search("|".join(_LISTS), text, re.IGNORECASE) or "{" not in text:
         return None
     try:
-        try:
-            data = json.loads(text[text.index("{") : text.rfind("}") + 1], strict=False)
-        except ValueError:
-            if len(text) > 200_000 or sum(map(text.count, "{[(")) - sum(map(text.count, "}])")) > 100:
-                return None  # past repair, and the library would take quadratic time to find that out
-            import json_repair
-
-            data = json_repair.loads(text)
+        objects = _records(_loaded(text))
     except (ValueError, RecursionError):
         return None
-    found = _records(data)
-    found = [inner for item in found if len(item) == 1 for inner in _records(*item.values())] + found
-    grouping = [item for item in found if any(isinstance(item.get(key), list) for key in _LISTS)]
-    best = max(reversed(grouping), key=lambda item: len(str(item)), default=None)
+    wrapped = [inner for item in objects if len(item) == 1 for inner in _records(*item.values())]
+    groupings = [item for item in wrapped + objects if any(isinstance(item.get(key), list) for key in _LISTS)]
+    if not groupings:
+        return None
+    longest = max(reversed(groupings), key=lambda item: len(str(item)))
     # A reply that stops before its conflicts are over would pass for one that found none.
     complete = text.rstrip("` \n").endswith("]") or text.count("{") <= text.count("}")
-    return best if best and (complete or "conflicts" in list(best)[:-1]) else None
+    past_conflicts = "conflicts" in list(longest)[:-1]
+    return longest if complete or past_conflicts else None
+
+
+def _loaded(text: str) -> object:
+    try:
+        return json.loads(text[text.index("{") : text.rfind("}") + 1], strict=False)
+    except ValueError:
+        unclosed = sum(map(text.count, "{[(")) - sum(map(text.count, "}])"))
+        if len(text) > 200_000 or unclosed > 100:
+            raise  # past repair, and the library would take quadratic time to find that out
+    import json_repair
+
+    return json_repair.loads(text)
 
 
 def _records(value: object) -> list[dict[str, Any]]:

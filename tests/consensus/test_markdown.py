@@ -25,6 +25,7 @@ def shown(markdown):
         "Match *.py, src/*.js, **/*.go, tests/* and docs/**.",
         "Use COUNT(*) once and COUNT(*) twice, from _private to class_.",
         r"The pattern \d+\.\d+ and .*foo.* too.",
+        r"From HEAD~2 to HEAD~1, x[*] and y[*], &amp; and C:\Users\_a\*.txt.",
         "等待5*60*1000毫秒，见__init__.py文件",
     ],
 )
