@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 from rich.theme import Theme
 
-from synapse.consensus.markdown import printable
+from synapse.consensus.markdown import literal, printable
 
 LONGEST = 100_000
 """Longer text is shown whole but unrendered, which is much quicker."""
@@ -31,7 +31,7 @@ class _Prose(markdown.Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = _PARSER.parse(printable(text))
+        self.parsed = _PARSER.parse(literal(printable(text)))
         for token in self.parsed:
             for child in token.children or ():
                 child.content = printable(child.content)  # an entity such as &#13; is a control code by now

@@ -22,7 +22,9 @@ def citations_in(snapshot: Snapshot | None, attachments: dict[str, str], problem
         return len(data.splitlines())
 
     pasted = [problem, *(text for text in attachments.values() if not snapshot or "\n+++ " in text)]
-    return Citations([*attachments, *(snapshot.files if snapshot else ())], lines, "\n".join(pasted))
+    return Citations(
+        [*attachments, *(snapshot.files if snapshot else ())], lines, "\n".join(pasted), project_read=bool(snapshot)
+    )
 
 
 def complete(debate: Debate, session: Session, snapshot: Snapshot | None) -> Result:
