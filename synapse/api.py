@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 from synapse.briefs.library import recipes
-from synapse.consensus.result import Claim, Result
+from synapse.consensus.result import Claim, Location, Result
 from synapse.debate.events import Event, Listener, ignore
 from synapse.debate.rehearsal import Estimate
 from synapse.debate.running import advance
@@ -27,8 +27,8 @@ from synapse.session.problem import PROBLEM_LIMIT, as_source
 from synapse.session.status import CallStatus, stage_title
 
 __all__ = [
-    "PROBLEM_LIMIT", "BadInput", "CallStatus", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener", "Options",
-    "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance", "against", "as_source",
+    "PROBLEM_LIMIT", "BadInput", "CallStatus", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener", "Location",
+    "Options", "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance", "against", "as_source",
     "chains", "check", "decide", "draft", "draft_again", "estimate", "failing", "find_session", "first_to_final",
     "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes", "report_of", "resume", "run",
     "seat_names", "stage_title", "start_picked", "tally", "view",

@@ -7,24 +7,37 @@ from synapse.consensus.result import Passage, Result
 from synapse.debate.replay import recount as recount
 from synapse.debate.state import Debate
 from synapse.project.snapshot import Snapshot
-from synapse.session.folder import Session
+from synapse.session.folder import EXCERPTS, Session, around
 from synapse.session.records import CallRecord, by_hand
 from synapse.session.usage import usage
 
 
+def _lines(name: str, snapshot: Snapshot | None, attachments: dict[str, str]) -> list[bytes]:
+    if snapshot and name not in attachments:
+        return (snapshot.root / name).read_bytes().splitlines()
+    return attachments[name].encode().splitlines()
+
+
 def citations_in(snapshot: Snapshot | None, attachments: dict[str, str], problem: str = "") -> Citations:
     """What a citation can point at: the project's files and the attachments."""
+    names = [*attachments, *(snapshot.files if snapshot else ())]
+    pasted = "\n".join([problem, *(text for text in attachments.values() if not snapshot or "\n+++ " in text)])
+    return Citations(names, lambda name: len(_lines(name, snapshot, attachments)), pasted, project_read=bool(snapshot))
 
-    def lines(name: str) -> int:
-        data = (
-            attachments[name].encode() if name in attachments or not snapshot else (snapshot.root / name).read_bytes()
-        )
-        return len(data.splitlines())
 
-    pasted = [problem, *(text for text in attachments.values() if not snapshot or "\n+++ " in text)]
-    return Citations(
-        [*attachments, *(snapshot.files if snapshot else ())], lines, "\n".join(pasted), project_read=bool(snapshot)
-    )
+def _excerpts(result: Result, snapshot: Snapshot | None, attachments: dict[str, str]) -> dict[str, dict[int, str]]:
+    """The lines around each cited place. The snapshot will be gone, and the project will have moved on."""
+    wanted: dict[str, set[int]] = {}
+    for location in (location for claim in result.claims() for location in claim.locations):
+        wanted.setdefault(location.path, set()).update(around(location))
+    return {
+        path: {
+            number: line.decode(errors="replace")[:300]
+            for number, line in enumerate(_lines(path, snapshot, attachments), 1)
+            if number in numbers
+        }
+        for path, numbers in wanted.items()
+    }
 
 
 def complete(debate: Debate, session: Session, snapshot: Snapshot | None) -> Result:
@@ -39,6 +52,8 @@ def complete(debate: Debate, session: Session, snapshot: Snapshot | None) -> Res
         opinions = debate.ledger.opinions.items()
         result.passages = [Passage(seat, one.reasoning) for seat, one in opinions if one.reasoning]
     citations_in(snapshot, attachments, session.problem).mark(result.claims())
+    if excerpts := _excerpts(result, snapshot, attachments):
+        session.store(EXCERPTS, excerpts)
     for seat in result.seats:
         own = [call for call in record.calls if call.seat == seat.name and call.stage in ("opinion", "rebuttal")]
         seat.opened = list(dict.fromkeys(path for call in own for path in call.opened))

@@ -102,7 +102,7 @@ async def _run(
             session.discard()
         raise
     if kept := publish(session, result):
-        caller.say(f"Your edited report is kept as {shown(session.path(kept))}.")
+        caller.say(f"The earlier report is kept as {shown(session.path(kept))}.")
 
 
 @asynccontextmanager

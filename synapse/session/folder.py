@@ -14,6 +14,7 @@ from typing import IO, TypeVar
 
 import msgspec
 
+from synapse.consensus.result import Location
 from synapse.errors import BadInput, SynapseError
 from synapse.files import MB, decode, inside, read_text, shown, write_text
 from synapse.models.base import REPLY_LIMIT
@@ -27,6 +28,7 @@ T = TypeVar("T")
 PROBLEM, RECORD, MATERIAL = "problem.md", "session.json", "material.json"
 REPORT, RESULT, PLAN = "consensus.md", "result.json", "plan.md"
 RECHECK, RECHECKED = "recheck.md", "recheck.json"
+EXCERPTS = "excerpts.json"
 FILE_LIMIT = 500 * MB
 _PROBING = threading.Lock()
 """Two looks at a session's lock must not take each other for a run."""
@@ -42,6 +44,11 @@ def brief_name(key: str) -> str:
 
 def reply_name(key: str) -> str:
     return f"{key}.json" if key == "synthesis" else f"{key}.md"
+
+
+def around(location: Location) -> range:
+    """The numbers of the lines that are kept of a cited place."""
+    return range(max(1, location.line - 6), min(location.end_line, location.line + 60) + 7)
 
 
 class Session:
@@ -102,7 +109,7 @@ class Session:
     def load(self, name: str, kind: type[T]) -> T:
         text = self.read(name)
         try:
-            if msgspec.json.decode(text, type=_Version).format > FORMAT:
+            if name != EXCERPTS and msgspec.json.decode(text, type=_Version).format > FORMAT:
                 raise BadInput(f"{self.path(name)} was written by a later Synapse. Upgrade Synapse to open it.")
             return msgspec.json.decode(text, type=kind)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -140,6 +147,15 @@ class Session:
     @cached_property
     def material(self) -> Material:
         return self.load(MATERIAL, Material) if self.has(MATERIAL) else Material()
+
+    @cached_property
+    def _excerpts(self) -> dict[str, dict[int, str]]:
+        return self.load(EXCERPTS, dict[str, dict[int, str]]) if self.has(EXCERPTS) else {}
+
+    def excerpt(self, location: Location) -> list[tuple[int, str]] | None:
+        """The numbered lines around a cited place, as the seats saw them. None if they were not saved."""
+        lines = self._excerpts.get(location.path, {})
+        return [(number, lines[number]) for number in around(location) if number in lines] or None
 
     @cached_property
     def problem(self) -> str:
