@@ -1,4 +1,4 @@
-"""Times the snapshot and the selection of files on generated git repositories: python -m benchmarks.project"""
+"""Times the snapshot and the selection on generated git repositories: python -m benchmarks.project"""
 
 import random
 import subprocess
@@ -10,7 +10,9 @@ from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
 
-from synapse.project.selection import rank, select
+from synapse.briefs.passages import FULL_BUDGET
+from synapse.project.ranking import rank
+from synapse.project.selection import select
 from synapse.project.snapshot import take
 
 PROBLEM = "Phones with a skewed clock are logged out: their tokens are rejected as not yet valid."
@@ -21,7 +23,6 @@ def verifyToken(token, now):
     if token.issued_at > now + CLOCK_SKEW_SECONDS:
         raise Rejected("not yet valid")
 """
-BUDGET = 100_000
 
 
 def generate(project: Path, count: int) -> None:
@@ -47,19 +48,19 @@ def measure(project: Path) -> str:
     import resource  # not on Windows
 
     with tempfile.TemporaryDirectory() as into:
-        start, cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         snapshot = take(project, Path(into))
-        copied = time.perf_counter()
-        chosen = [document.name for document in select(snapshot, rank(snapshot, PROBLEM), BUDGET).documents]
+        copied, cpu = time.perf_counter(), time.process_time()
+        chosen = list(select(snapshot, rank(snapshot, PROBLEM), FULL_BUDGET).files)
         end, cpu = time.perf_counter(), time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    place = chosen.index(TARGET) + 1 if TARGET in chosen else "missed"
-    return f"| {len(snapshot.files):,} | {copied - start:.2f} | {end - start:.2f} | {cpu:.2f} | {peak:.0f} | {place} |"
+    assert TARGET in chosen
+    return f"| {len(snapshot.files):,} | {copied - start:.2f} | {end - copied:.2f} | {cpu:.2f} | {peak:.0f} |"
 
 
 def main() -> None:
-    print("| Files | Snapshot, s | With selection, s | CPU, s | Peak MB | Place of the right file |")
-    print("|---|---|---|---|---|---|")
+    print("| Files | Snapshot, s | Selection, s | Its CPU, s | Peak MB |")
+    print("|---|---|---|---|---|")
     # A new process for each step, so that the peak memory is that step's own.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for count in (5_000, 50_000):

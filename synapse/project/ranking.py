@@ -1,143 +1,179 @@
-"""Orders a snapshot's files by how much they have to do with a problem."""
+"""Orders the passages of a snapshot by how much they have to do with a problem.
 
+Whole files are scored first, and then the passages of the best files, both with BM25. The weights were tuned on fixes
+in pytest, Sphinx, fzf, nats.go and Vite. `benchmarks/selection.py` measures them on other projects.
+"""
+
+import heapq
 import math
 import re
-import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from synapse.files import MB
+from synapse.project.diffs import is_generated, sections
+from synapse.project.mentions import changed, mentioned
 from synapse.project.snapshot import Snapshot
+from synapse.project.words import Matcher, question
 
-_FILE_BYTES = MB
-_KNOWN_TOKENS = 400_000
-_MOST_TERMS = 4000
-_PATH_WEIGHT = 0.4
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+)")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\sA-Z_\d]+|\d+")
-_ENDING = re.compile(r"(?<=...)(?:ations?|ions?|ing|ie[sd]|ers?|e[sd]?|y|(?<!s)s)$")
-_PATH = re.compile(r"[\w./\\@+-]+")
-_GENERATED_ENDINGS = (
-    *(".lock", "-lock.json", ".lock.json", "-lock.yaml", ".lock.hcl", ".lockfile", "shrinkwrap.json", "/go.sum"),
-    *(".min.js", ".min.css", ".map", ".snap", ".svg", "_pb2.py", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h"),
-)
-_GENERATED_PLACES = re.compile(r"/(?:dist|_?vendor|third_party|generated|__generated__)/|\.generated\.")
-_FILLER = set(
-    b"a an and are as at be but by can do does for from has have how if in is it its me my not of on or our should so "
-    b"that the their then there they this to was we what when where which why will with you".split()
-)
+_FILE_BYTES = 2 * MB
+_BEST_FILES = 200
+_FEWEST_LINES, _MOST_LINES = 15, 45
+_USUAL_PASSAGE_BYTES = 1000
+_PATH_WEIGHT, _FILE_WEIGHT, _DEFINITION_WEIGHT = 0.6, 0.5, 0.7
+_PROSE_WEIGHT = 0.6
+"""For a term that is in the name of no function or type, and so is likely to be plain English."""
+_SIDE_WEIGHT = 0.4
+_DEFINITION = re.compile(rb"\b(?:class|def|fn|fun|func|function|interface|struct|sub|type) (?:\(.{0,80}?\) )?(\w+)")
+_SIDE_MATTER = {
+    "tests?|testing|specs?": r"[/._-](?:tests?|testing|spec|testdata|fixtures?|e2e)[/._-]|[a-z](?-i:Tests?)\.",
+    "change ?log|release notes?": r"/(?:change(?:log|s|set)|history|news|whats-?new)(?:/|$|\.(?:md|rst|txt|old))",
+    r"translat\w+|locales?|i18n": r"/(?:locales?|i18n|l10n|translations?)/|\.(?:pot?|xli?ff?)$",
+    "templates?": r"templates?/|_template\.md$",
+    r"vendor\w*|third.party": r"/(?:_?vendor(?:ed)?|third.party|node_modules)/|-\d+\.\d[\d.]*\.js$",
+    "docs|documentation|readme|examples": r"/(?:docs?|examples?)/|\.(?:mdx?|rst|txt|adoc)$",
+}
+"""What comes after the source: the words that show a problem to be about it, and the pattern of its paths."""
+_BUILT = re.compile(r"/(?:dist|generated|__generated__)/|\.generated\.|\.svg$")
 
 
-def rank(snapshot: Snapshot, query: str) -> list[str]:
-    """Every file, most relevant first: those that the query names, then by shared rare words, generated ones last."""
-    names = snapshot.files
-    matcher = _Matcher(query)
-    in_text, counts, in_path, sizes, generated = [], [], [], [], []
+class Passage(NamedTuple):
+    name: str
+    lines: range
+    """Counted from 1. It may reach beyond the file."""
+
+
+class Ranking(NamedTuple):
+    places: list[Passage]
+    """The code at each line that the problem gives, and at each change of a diff."""
+    named: list[Passage]
+    """More around those places, and then all of the files that are changed, or named without a line."""
+    matching: list[Passage]
+    """The passages of the best files, best first."""
+
+
+def rank(snapshot: Snapshot, problem: str, attached: Sequence[str] = (), skip: Collection[str] = ()) -> Ranking:
+    """`attached` holds the attachments' texts, and `skip` the files that the brief has already."""
+    names = [name for name in snapshot.files if name not in skip]
+    matcher = Matcher("\n".join([problem, *attached]))
+    file_scores, generated = _score_files(snapshot, names, matcher)
+    parts = [part for text in [problem, *attached] for part in sections(text.replace("\r\n", "\n"))]
+    edits = changed(names, [part for part in parts if not is_generated(part.name)])
+    mentions = mentioned(names, parts)
+    pointed = {name: edits.get(name, []) + mentions.get(name, []) for name in edits | mentions}
+
+    weights = _weigh_kinds(names, problem) | dict.fromkeys(generated, 0.0)
+    best = heapq.nlargest(_BEST_FILES, names, key=lambda name: (weights[name] * file_scores[name], -name.count("/")))
+    scores = _score_passages(snapshot, dict.fromkeys([*best, *pointed]), matcher)
+    # The small constant keeps source ahead of the rest where nothing matches.
+    matching = sorted(scores, key=lambda one: -weights[one.name] * (scores[one] + file_scores[one.name] + 0.01))
+
+    by_file: dict[str, list[Passage]] = {}
+    for passage in matching:
+        if passage.name in pointed:
+            by_file.setdefault(passage.name, []).append(passage)
+    whole = [passages for name, passages in by_file.items() if name in edits or not pointed[name]]
+
+    def around(reach: int) -> list[Passage]:
+        return _in_turns([Passage(name, range(at - reach, at + reach + 1)) for at in pointed[name]] for name in by_file)
+
+    return Ranking(around(3) + around(15), around(40) + _in_turns(whole), matching)
+
+
+def read(snapshot: Snapshot, name: str) -> bytes:
+    try:
+        with open(f"{snapshot.root}/{name}", "rb") as file:  # noqa: PTH123 (a Path for each file is slow)
+            return file.read(_FILE_BYTES)
+    except OSError:
+        return b""
+
+
+def _score_files(snapshot: Snapshot, names: list[str], matcher: Matcher) -> tuple[dict[str, float], set[str]]:
+    """What each file's text and path add to the score of its passages, and the files that are generated."""
+    in_text, counts, in_path, sizes, generated = [], [], [], [], set()
     for name in names:
-        try:
-            with open(f"{snapshot.root}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each is slow)
-                data = file.read(_FILE_BYTES)
-        except OSError:
-            data = b""
-        found = Counter(matcher.find(data))
+        data = read(snapshot, name)
+        found = matcher.count(data)
         in_text.append(tuple(found))
-        counts.append(array("I", found.values()))
-        in_path.append(tuple(set(matcher.find(name.encode()))))
+        counts.append(array("I", found.values()))  # A Counter for each file would take much more memory.
+        in_path.append(tuple(matcher.count(name.encode(errors="replace"))))
         sizes.append(len(data))
-        generated.append(_is_generated(name, data))
-    holders = Counter(chain.from_iterable({*text, *path} for text, path in zip(in_text, in_path, strict=True)))
-    rarity = {term: math.log((len(names) + 1) / (count + 0.5)) for term, count in holders.items()}
+        if _looks_generated(name, data):
+            generated.add(name)
+    worth = _worth(matcher, in_text)
     usual = sum(sizes) / (len(names) + 1) + 1
-    named = _named(names, query)
-
-    def order(at: int) -> tuple[bool, bool, float, int]:
-        """BM25, with a softer penalty for length: the file at fault is often one of the longest."""
-        damping = 0.5 + math.sqrt(sizes[at] / usual)
-        score = sum(rarity[term] * n / (n + damping) for term, n in zip(in_text[at], counts[at], strict=True))
-        score += _PATH_WEIGHT * sum(rarity[term] for term in in_path[at])
-        return names[at] not in named, generated[at], -score, names[at].count("/")
-
-    return [names[at] for at in sorted(range(len(names)), key=order)]
+    scores = {}
+    for at, name in enumerate(names):
+        text_score = _bm25(zip(in_text[at], counts[at], strict=True), worth, 0.5 + sizes[at] / usual)
+        scores[name] = _FILE_WEIGHT * text_score + _PATH_WEIGHT * sum(worth[term] for term in in_path[at])
+    return scores, generated
 
 
-def _is_generated(name: str, data: bytes) -> bool:
-    name, head = f"/{name.lower()}", data[:300].lower()
-    marked = b"generated" in head and (b"@generated" in head or b"do not edit" in head)
-    return marked or name.endswith(_GENERATED_ENDINGS) or bool(_GENERATED_PLACES.search(name))
-
-
-def _tokens(data: bytes) -> list[bytes]:
-    return data.translate(_SEPARATORS).split()
-
-
-def _terms(token: bytes) -> list[str]:
-    """What a token can match by: an identifier whole and in parts, or pairs of signs where a script has no spaces."""
-    text = token.decode(errors="replace")
-    terms = []
-    for unspaced, word in [("", text)] if text.isascii() else _WORD.findall(unicodedata.normalize("NFKC", text)):
-        if unspaced:
-            terms += [unspaced[at : at + 2] for at in range(len(unspaced) - 1)]
-        parts = _PART.findall(word)
-        terms += [_stem(part) for part in parts if len(part) > 1]
-        if len(parts) > 1:
-            terms.append(_stem("".join(parts)))
-    return terms
-
-
-@lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    word = word.casefold()
-    return _ENDING.sub("", word) if word.isascii() else word[:5]
-
-
-class _Matcher(dict[bytes, tuple[str, ...]]):
-    """Remembers which of the query's terms each token holds, so that a token is taken apart only once."""
-
-    def __init__(self, query: str) -> None:
-        tokens = dict.fromkeys(_tokens(query.encode(errors="replace")))
-        terms = list(dict.fromkeys(t for token in tokens if token.lower() not in _FILLER for t in _terms(token)))
-        # A long query is mostly pasted material, with the question at its start or its end.
-        self.terms = {term: term for term in terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]}
-
-    def __missing__(self, token: bytes) -> tuple[str, ...]:
-        if len(self) > _KNOWN_TOKENS:
-            self.clear()
-        found = tuple(filter(None, map(self.terms.get, _terms(token))))
-        if len(token) < 100:
-            self[token] = found
-        return found
-
-    def find(self, data: bytes) -> Iterator[str]:
-        return chain.from_iterable(filter(None, map(self.__getitem__, _tokens(data))))
-
-
-def _named(names: Iterable[str], query: str) -> set[str]:
-    """The files that the query gives by path, or by an ending of it that few files share."""
-    written = {path.rstrip(".") for path in _PATH.findall(_fold(query.replace("\\", "/"))) if len(path) < 1000}
-    bases = {path.rpartition("/")[2] for path in written}
-    by_ending: dict[str, list[str]] = {}
+def _score_passages(snapshot: Snapshot, names: Iterable[str], matcher: Matcher) -> dict[Passage, float]:
+    counts, defined, sizes = {}, {}, {}
     for name in names:
-        if (folded := _fold(name)).rpartition("/")[2] in bases:
-            for ending in _endings(folded):
-                by_ending.setdefault(ending, []).append(name)
-    named: set[str] = set()
-    for path in written:
-        longest = next((ending for ending in _endings(path) if ending in by_ending), "")
-        if "." in longest or "/" in longest:
-            files = by_ending[longest]
-            named.update(files if len(files) <= 3 else (name for name in files if _fold(name) == longest))
-    return named
+        lines = read(snapshot, name).split(b"\n")
+        for start, end in _cuts(lines):
+            passage, data = Passage(name, range(start + 1, end + 1)), b"\n".join(lines[start:end])
+            counts[passage], sizes[passage] = matcher.count(data), len(data)
+            defined[passage] = tuple(matcher.count(b" ".join(_DEFINITION.findall(data))))
+    worth = _worth(matcher, counts.values())
+    for term in worth.keys() - chain.from_iterable(defined.values()):
+        worth[term] *= _PROSE_WEIGHT
+    return {
+        passage: _bm25(found.items(), worth, 0.8 + 0.8 * sizes[passage] / _USUAL_PASSAGE_BYTES)
+        + _DEFINITION_WEIGHT * sum(worth[term] for term in defined[passage])
+        for passage, found in counts.items()
+    }
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+def _worth(matcher: Matcher, texts: Collection[Iterable[str]]) -> dict[str, float]:
+    """Each term's weight in the query, times its rarity among the texts."""
+    holders = Counter(chain.from_iterable(texts))
+    return {
+        term: weight * math.log((len(texts) + 1) / (holders[term] + 0.5)) for term, weight in matcher.weights.items()
+    }
 
 
-def _endings(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[at:]) for at in range(len(parts))]
+def _bm25(counts: Iterable[tuple[str, int]], worth: Mapping[str, float], damping: float) -> float:
+    return sum(worth[term] * count / (count + damping) for term, count in counts)
+
+
+def _cuts(lines: list[bytes]) -> Iterator[tuple[int, int]]:
+    """In most languages a definition starts after a blank line and is little indented, so passages start there."""
+
+    def badness(at: int) -> tuple[bool, bool, int]:
+        return not lines[at].strip(), bool(lines[at - 1].strip()), len(lines[at]) - len(lines[at].lstrip())
+
+    start = 0
+    while len(lines) - start > _MOST_LINES:
+        end = min(range(start + _FEWEST_LINES, start + _MOST_LINES), key=badness)
+        yield start, end
+        start = end
+    yield start, len(lines)
+
+
+def _weigh_kinds(names: list[str], problem: str) -> dict[str, float]:
+    """Side matter weighs less than source, unless the question is about it."""
+    title = question(problem)
+    wanted = [paths for words, paths in _SIDE_MATTER.items() if re.search(rf"\b(?:{words})\b", title, re.IGNORECASE)]
+    is_side = re.compile("|".join(_SIDE_MATTER.values()), re.IGNORECASE).search
+    weights = dict.fromkeys(names, 1.0)
+    for name in names:
+        if is_side(f"/{name}") and not any(re.search(paths, f"/{name}", re.IGNORECASE) for paths in wanted):
+            weights[name] = _SIDE_WEIGHT
+    return weights
+
+
+def _looks_generated(name: str, data: bytes) -> bool:
+    head = data[:300].lower()
+    marked = b"generated" in head and (b"@generated" in head or b"do not edit" in head)
+    return marked or is_generated(name) or bool(_BUILT.search(f"/{name}"))
+
+
+def _in_turns(lists: Iterable[list[Passage]]) -> list[Passage]:
+    """The first of each list, then the second of each, so that no one file takes all the room."""
+    return [passage for turn in zip_longest(*lists) for passage in turn if passage]

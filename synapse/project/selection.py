@@ -1,80 +1,61 @@
-"""The files that go into the brief of a seat without file tools."""
+"""The lines of a project that go into a seat's brief."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from synapse.project.document import Document
-from synapse.project.ranking import rank
-from synapse.project.secrets import find_secret
+from synapse.project.ranking import Passage, Ranking, read
 from synapse.project.snapshot import Snapshot
 
-__all__ = ["Selection", "rank", "select", "shorten"]
-
-_PREFIX = 6
-"""What a line's number adds to it in a brief."""
-_WORTH_A_PART = 3
-"""This many of the best files are shortened if they do not fit. Later ones give way to files that do."""
-_MOST_MISSES = 100
-_MARGIN = 1000
-"""Read beyond what fits, so that a key which the cut would split is still seen whole."""
-_GAP = "\n[…]\n"
+_LONGEST_LINE = 2000
+_HEADING_COST = 24
+"""What a file's heading and fence add to its name in a brief."""
 
 
 @dataclass(frozen=True)
 class Selection:
-    documents: list[Document]
-    """Most relevant first."""
-    shortened: list[str]
-    """Documents that hold only their file's first lines."""
-    secret: list[str]
-    """Files left out for holding a secret."""
+    files: dict[str, dict[int, str]]
+    """The lines chosen from each file by their number, with the most relevant file first."""
     omitted: int
-    """How many other files did not fit."""
+    """How many files have no line in it."""
 
 
-def select(snapshot: Snapshot, ranked: Sequence[str], budget: int, allow_secrets: bool = False) -> Selection:
-    """The best of the `ranked` files that fit in `budget` characters, names and line numbers included."""
-    documents: list[Document] = []
-    shortened, secret = [], []
-    misses = 0
-    for name in ranked:
-        room = budget - len(name)
-        if misses > _MOST_MISSES:
-            break
-        try:
-            with (snapshot.root / name).open(encoding="utf-8-sig", errors="replace") as file:
-                whole = file.read(max(room, 0) + _MARGIN)
-        except OSError:
-            continue
-        text = whole
-        if _cost(whole) > room:
-            share = room if name == ranked[-1] else room * 2 // 3
-            text = _first_lines(whole, share) if len(documents) < _WORTH_A_PART else ""
-            if not text:
-                misses += 1
-                continue
-        if not allow_secrets and find_secret(whole):
-            secret.append(name)
-            continue
-        if text != whole:
-            shortened.append(name)
-        documents.append(Document(name, text))
-        budget = room - _cost(text)
-    return Selection(documents, shortened, secret, len(ranked) - len(documents) - len(secret))
+def select(snapshot: Snapshot, ranking: Ranking, budget: int) -> Selection:
+    """The best passages that fit in `budget` characters, headings and line numbers included."""
+    files: dict[str, dict[int, str]] = {}
+
+    @lru_cache(maxsize=50)
+    def lines_of(name: str) -> list[str]:
+        return read(snapshot, name).decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n")
+
+    def fill(passages: list[Passage], room: int) -> int:
+        """Add lines until the room is full, and return how much of it they took."""
+        used = 0
+        for name, numbers in passages:
+            lines = lines_of(name)
+            for number in range(max(numbers.start, 1), min(numbers.stop, len(lines) + 1)):
+                shown = files.get(name, {})
+                if number in shown:
+                    continue
+                line = lines[number - 1].removesuffix("\r")
+                if len(line) > _LONGEST_LINE:
+                    line = f"{line[:_LONGEST_LINE]}…"
+                cost = len(f"{number}: {line}\n")
+                cost += 0 if number - 1 in shown else len("…\n")
+                cost += 0 if shown else len(name) + _HEADING_COST
+                if used + cost > room:
+                    return used
+                used += cost
+                files.setdefault(name, {})[number] = line
+        return used
+
+    budget -= fill(ranking.places, budget)
+    # A file may be named only in passing, so it leaves room for what matches.
+    budget -= fill(ranking.named, budget // 2)
+    fill(ranking.matching, budget)
+    return Selection(files, len(snapshot.files) - len(files))
 
 
-def _cost(text: str) -> int:
-    return len(text) + _PREFIX * (text.count("\n") + 1)
-
-
-def _first_lines(text: str, room: int) -> str:
-    """Whole lines, unless the first alone is too long."""
-    end, room = 0, room - _PREFIX
-    for count, line in enumerate(text.split("\n")[:-1], 1):
-        if end + len(line) + 1 + count * _PREFIX > room:
-            break
-        end += len(line) + 1
-    return text[:end] or text[: max(room, 0)].partition("\n")[0]
+_GAP = "\n[…]\n"
 
 
 def shorten(text: str, limit: int) -> tuple[str, int]:
