@@ -3,4 +3,5 @@ roles: [correctness, security, operations]
 reads_project: true
 choices: [accept, revise, block]
 verdict: synthesis
+verify: true
 task: tasks/review

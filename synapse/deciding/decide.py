@@ -96,13 +96,13 @@ def _follow(session: Session, report: str, options: Options) -> Decided:
     if lost := set(range(1, len(result.conflicts) + 1)) - {question.number for question in read_questions(report)}:
         raise BadInput(f'{REPORT} has no heading "### Conflict {min(lost)}:". Put it back, or run: synapse check')
     project, home = _project(session, options), session.home(options)
-    wishes = None if session.by_agent else session.record.settings.wishes
-    if not options.general and not getattr(wishes, "general", False):
+    started_with = Options() if session.by_agent else session.record.settings.wishes
+    if not options.general and not started_with.general:
         remember(project or home, session, result)
     if undecided(report):
         plan, kept = None, remove_plan(session)
     else:
-        library = Library(project, home, wishes.base if wishes and project else None)
+        library = Library(project, home, started_with.base if project else None)
         plan, kept = session.path(PLAN), write_plan(session, result, library)
     return Decided(result, plan, session.path(kept) if kept else None)
 

@@ -1,7 +1,7 @@
 """A finished result: written down, read back with the person's decisions, and checked."""
 
 from synapse.consensus.result import Result
-from synapse.debate.outcome import recount
+from synapse.debate.replay import recount
 from synapse.errors import SynapseError
 from synapse.report.audit import audit
 from synapse.report.markdown import page_of, render, tally

@@ -26,7 +26,7 @@ from synapse.consensus.result import (
 from synapse.report.ticks import Question, explain, read_questions
 from synapse.report.wording import by_id, plural, without_ids
 
-FEWEST_NOTES, MOST_NOTES, FULL_PAGE = 2, 5, 8
+FEWEST_NOTES, MOST_NOTES, FULL_PAGE = 1, 5, 8
 """Notes fill the page up to eight points, a conflict counting as two. Every `must` and `should` is on it anyway."""
 
 
@@ -150,7 +150,7 @@ class View:
     earlier: list[Entry]
     """What became of the last review's points that no seat made again."""
     still_open: list[Point]
-    """Those of them that are still open. They have no claims in this session."""
+    """Those of them that are not known to be fixed. They have no claims in this session."""
     objected: bool
     """Whether the critic found fault."""
     rest: str
@@ -192,7 +192,7 @@ def view(result: Result, report: str = "") -> View:
     passages = maker.passages()
     states = {"done": "Fixed", "open": "Still open", "unsure": "Not sure"}
     objected = bool(result.critique) and not result.critique.lower().lstrip('*"“ ').startswith("no objection")
-    left = [one for one in result.earlier_points if one.state == "open"]
+    left = [one for one in result.earlier_points if one.state != "done"]
     shown = View(
         title=result.title or "Consensus",
         warnings=_warnings(result, objected),
@@ -205,7 +205,7 @@ def view(result: Result, report: str = "") -> View:
         conflicts=conflicts,
         sections=sections,
         earlier=[Entry(states[point.state], point.point) for point in result.earlier_points],
-        still_open=[Point(one.point, one.weight, [], "the last review", [], remarks=("still open",)) for one in left],
+        still_open=[Point(one.point, one.weight, [], "the last review", [], since="open") for one in left],
         objected=objected,
         rest="",
         evidence=Evidence(
