@@ -99,7 +99,3 @@ def _last_lines(diff: str) -> dict[str, int]:
         if name and found["start"]:
             last[name] = int(found["start"]) + int(found["size"] or 1) - 1
     return last
-
-
-def mark_citations(claims: Iterable[Claim], names: Iterable[str], lines: Callable[[str], int], pasted: str) -> None:
-    Citations(names, lines, pasted).mark(claims)

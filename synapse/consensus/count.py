@@ -87,7 +87,8 @@ class _Count:
         """By the ID of its position, each seat's choice."""
 
     def place(self, synthesis: Synthesis) -> None:
-        for split in [one for one in synthesis.conflicts if self.two_sided(one) and not self.about_verdicts(one)]:
+        of_verdicts = [split for split in synthesis.conflicts if self.about_verdicts(split)]
+        for split in [split for split in synthesis.conflicts if self.two_sided(split) and split not in of_verdicts]:
             options = [self.option(group.text, self.take(group)) for group in split.options]
             if self.conflict(Conflict(split.question, options, split.recommended, split.check, kind=split.kind)):
                 for option, group in zip(options, split.options, strict=True):
@@ -96,7 +97,8 @@ class _Count:
             positions = [claim for claim in self.free.values() if claim.position and claim.id not in self.verdicts]
             if len(sides := sides_of(positions, self.choices)) > 1:
                 self.clashing([self.take(Group("", [claim.id for claim in side])) for side in sides])
-        left_over = [point for split in synthesis.conflicts for option in split.options for point in option.then]
+        # Nobody ticks a verdict, so what the lead hung on one applies in any case.
+        left_over = [point for split in of_verdicts for option in split.options for point in option.then]
         findings = [replace(group, weight=group.weight or "note") for group in synthesis.findings]
         for group in [*synthesis.agreements, *findings, *left_over]:
             self.point(group, self.take(group))
@@ -164,8 +166,8 @@ class _Count:
             for choice in dict.fromkeys(self.verdicts[claim.id] for claim in verdicts):
                 self.settle(self.option("", [claim for claim in verdicts if self.verdicts[claim.id] == choice]))
             claims = [claim for claim in claims if claim not in verdicts]
-        others = [claim for claim in claims if claim.id not in self.verdicts]
-        sides = sides_of(others, self.choices, by_words=self.guarded and self.result.verdict != "majority")
+        choices = () if self.verdicts else self.choices
+        sides = sides_of(claims, choices, by_words=self.guarded and self.result.verdict != "majority")
         if len(sides) > 1:
             self.clashing(sides)
             self.loose += [claim for claim in claims if not any(claim in side for side in sides)]

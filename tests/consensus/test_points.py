@@ -166,3 +166,9 @@ def test_no_point_says_the_opposite_of_its_claims():
 def test_a_position_that_only_starts_like_no_change_is_kept(said, is_position):
     claim = ledger_of({"ann": f"## Position\n{said}"}).claims["A4"]
     assert (claim.text, claim.position) == (said, is_position)
+
+
+def test_what_follows_from_an_option_that_nobody_backs_is_no_must():
+    options = [{"option": "one", "claims": ["A2"]}, {"option": "two", "claims": [], "then": [point("p", "must", "B2")]}]
+    result = led(ledger_of(), conflicts=[{"question": "q", "options": options}])
+    assert {finding.weight for finding in result.findings} == {"note"}
