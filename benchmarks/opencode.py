@@ -1,6 +1,6 @@
 """Three seats and a lead: `synapse run` against one cold `opencode run` per call.
 
-    python -m benchmarks.opencode [RUNS]
+    python -m benchmarks.opencode [RUNS] [VERSION, 1 or 2]
 
 The model is a mock that answers at once, so only the overhead is measured. Exits 1 if a target is missed.
 """
@@ -13,10 +13,10 @@ from pathlib import Path
 
 from benchmarks.measure import Sample, compare, run, table
 from tests.harnesses import environment
-from tests.harnesses.opencode import configure
+from tests.harnesses.opencode import VERSIONS, configure
 from tests.mock import Mock, Request
 
-TARGETS = Sample(wall=1 / 2, cpu=1 / 3, memory=0.4)
+TARGETS = {1: Sample(wall=1 / 2, cpu=1 / 3, memory=0.4), 2: Sample(wall=0.4, cpu=0.4, memory=0.4)}
 QUESTION = "Why are fresh tokens rejected?"
 LEAD = "# Synapse brief: synthesis"
 OPINION = "## Position\nAllow for clock skew.\n\n## Claims\n- There is no leeway (auth.py:1).\n"
@@ -32,10 +32,10 @@ def respond(request: Request) -> str:
     return json.dumps(SYNTHESIS) if LEAD in request.prompt else OPINION
 
 
-def main(runs: int = 5) -> int:
+def main(runs: int = 5, version: int = 2) -> int:
     with tempfile.TemporaryDirectory() as name, Mock(respond) as mock:
         folder = Path(name)
-        env = environment(folder, "opencode")
+        env = environment(folder, VERSIONS[version - 1])
         configure(env, mock)
         project = folder / "project"
         project.mkdir()
@@ -45,6 +45,7 @@ def main(runs: int = 5) -> int:
         def cold_call(brief: str) -> None:
             # With a title and a database of its own, a run makes no extra model call and waits for no lock.
             command = ["opencode", "run", "--model", "mock/a", "--title", "seat"]
+            command += ["--standalone"] if version == 2 else []
             run(command, project, {**env, "OPENCODE_DB": ":memory:"}, brief)
 
         def cold() -> None:
@@ -63,9 +64,10 @@ def main(runs: int = 5) -> int:
 
         before, after = compare({"cold opencode run": cold, "synapse run": synapse}, runs).values()
     ratios = [ours / theirs for ours, theirs in zip(after, before, strict=True)]
-    rows = [["ratio", *(f"{ratio:.2f}" for ratio in ratios)], ["target", *(f"{target:.2f}" for target in TARGETS)]]
+    targets = TARGETS[version]
+    rows = [["ratio", *(f"{ratio:.2f}" for ratio in ratios)], ["target", *(f"{target:.2f}" for target in targets)]]
     table(["", "wall", "CPU", "peak memory"], rows)
-    return int(any(ratio > target for ratio, target in zip(ratios, TARGETS, strict=True)))
+    return int(any(ratio > target for ratio, target in zip(ratios, targets, strict=True)))
 
 
 if __name__ == "__main__":
