@@ -7,14 +7,16 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from subprocess import PIPE
 
+import httpx2
 import pytest
 
 from synapse.files import SHIPPED, write_text
 from synapse.setup.agents import AGENTS
 from tests.harnesses import environment, opencode, swapped
 from tests.harnesses.clis import log_in
-from tests.mock import Answer, Mock, ToolCall
+from tests.mock import Answer, Mock, ToolCall, using_tools
 from tests.panel import opinion
 
 PROTOCOL = (SHIPPED / "AGENTS.md").read_text()
@@ -31,39 +33,32 @@ CONSENSUS = """# Phones get 401
 
 **83% agreement: 1 agreed, 1 conflict, 1 finding, 3 of 3 seats**
 
-Counted by a model, not by code.
-
+Add leeway. Counted by a model, not by code.
 ## Conflicts
-
 ### Conflict 1: When?
 - [ ] 1. Now (explore)
 - [ ] 2. Later (general, research)
 - [ ] Other:
 
-**Recommended:** Now.
-
-**Quickest check:** Try it.
-
+The lead leans to 1: Now. Quickest check: Try it.
+## Agreements
+- **Must:** Allow for skew (3 of 3)
+## Findings
+- The cache never expires (auth.py:2). (explore)
+## Evidence
+### Behind conflict 1: When?
 For 1:
 - explore (A2): Fix refresh today.
 
 For 2:
 - general (B2): Refresh can wait.
 - research (C2): Let refresh wait.
-
-## Answer
-
-Add leeway.
-
-## Agreements
-
+### Behind the agreements
 **Allow for skew** (3 of 3: explore, general, research)
 - explore (A1): Allow for skew.
 - general (B1): Tolerate skew.
 - research (C1): Permit skew.
-
-## Findings
-
+### Behind the findings
 - explore (A3): The cache never expires (auth.py:2).
 """
 
@@ -72,10 +67,11 @@ class Desk:
     """A project, one real agent, and the mock that is its model."""
 
     def __init__(self, panel, folder, name, mock):
-        self.panel, self.name, self.mock = panel, name, mock
+        self.panel, self.name, self.mock = panel, name.removesuffix("-2"), mock
+        self.tools = Tools(two=name == "opencode-2")
         self.variables = environment(folder, name, GEMINI_CLI_TRUST_WORKSPACE="true")
         self.home = Path(self.variables["HOME"])
-        if name == "opencode":
+        if self.name == "opencode":
             opencode.configure(self.variables, mock, model="mock/a")
         else:
             log_in(name, self.variables, mock)
@@ -93,74 +89,93 @@ class Desk:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
+    def tell(self, typed, *flags):
+        """Send the agent one message. OpenCode 2 would otherwise leave its background service running."""
+        arguments = {
+            "opencode": ["run", "--title=t", *(["--standalone"] if self.tools.two else [])],
+            "claude": ["-p", "--allowed-tools=Bash,mcp__synapse"],
+            "codex": ["exec", "--disable=plugins", "--disable=apps", "-c", "analytics.enabled=false", "-"],
+            "copilot": ["--allow-all-tools", "--no-auto-update"],
+            "gemini": ["--model=pro", "--approval-mode=yolo"],
+        }
+        return self.run(self.name, *arguments[self.name], *flags, typed=typed)
+
 
 @pytest.fixture
 def desk(request, panel, tmp_path):
     with Mock() as mock:
-        yield Desk(panel, tmp_path, getattr(request, "param", "opencode"), mock)
+        yield Desk(panel, tmp_path, request.param, mock)
 
 
-def read(path):
-    return ToolCall("read", {"filePath": path})
+class Tools:
+    """Calls to opencode's tools, which its two versions name differently."""
 
+    def __init__(self, two):
+        self.two, self.path = two, "path" if two else "filePath"
 
-def write(path, text):
-    return ToolCall("write", {"filePath": f"{FOLDER}/{path}", "content": text})
+    def read(self, path):
+        return ToolCall("read", {self.path: path})
 
+    def write(self, path, text):
+        return ToolCall("write", {self.path: f"{FOLDER}/{path}", "content": text})
 
-def shell(start):
-    """The protocol's one command that starts with these words."""
-    (command,) = set(re.findall(rf"[Rr]un `({start}[^`]*)`", PROTOCOL))
-    return ToolCall("bash", {"command": command.replace("<folder>", FOLDER) + '; echo "exit $?"'})
+    def shell(self, start):
+        """The protocol's one command that starts with these words."""
+        (command,) = set(re.findall(rf"`({start}[^`]*)`", PROTOCOL))
+        command = command.replace("<folder>", FOLDER) + '; echo "exit $?"'
+        return ToolCall("shell" if self.two else "bash", {"command": command})
+
+    def task(self, seat, prompt, subagent):
+        name, key = ("subagent", "agent") if self.two else ("task", "subagent_type")
+        return ToolCall(name, {"description": seat, "prompt": prompt, key: subagent})
 
 
 def content(result):
     """A file's text, from what the read tool returned."""
-    assert "<content>" in result, result
+    assert "<content>" in result or result.startswith("Read file"), result
     return "\n".join(re.findall(r"(?m)^\d+: (.*)$", result))
 
 
 def grouping(ids):
     options = [{"option": "Now", "claims": ids("today")}, {"option": "Later", "claims": ids("wait")}]
     conflict = {"question": "When?", "options": options, "recommended": "Now.", "check": "Try it."}
-    agreement = {"point": "Allow for skew", "claims": ids("skew")}
+    agreement = {"point": "Allow for skew", "weight": "must", "claims": ids("skew")}
     return json.dumps({"answer": "Add leeway.", "agreements": [agreement], "conflicts": [conflict]})
 
 
-def ask_seats(prompts):
-    tasks = [
-        ToolCall("task", {"description": seat, "prompt": prompt, "subagent_type": subagent})
-        for (seat, _, subagent), prompt in zip(SEATS, prompts, strict=True)
-    ]
-    return [re.search(r"(?s)<task_result>\n(.*)</task_result>", result)[1] for result in (yield tasks)]
+def ask_seats(tools, prompts):
+    tasks = [tools.task(seat, prompt, subagent) for (seat, _, subagent), prompt in zip(SEATS, prompts, strict=True)]
+    return [re.search(r"(?s)<(task_result|subagent)\b[^>]*>\n(.*)</\1>", result)[2] for result in (yield tasks)]
 
 
-def host():
+def host(tools):
     """The leading agent: yields each message's tool calls, and is sent their results."""
+    read, write, shell = tools.read, tools.write, tools.shell
     (instructions,) = yield [read("AGENTS.md")]
     (protocol,) = yield [read(re.search(r"`(\S+protocol\.md)`", instructions)[1])]
     assert content(protocol) == PROTOCOL.rstrip("\n")
     yield [write("problem.md", PROBLEM), write("../.gitignore", "*\n")]
     (version,) = yield [shell("synapse --version")]
     if "exit 0" in version:
-        yield from with_runner()
+        yield from with_runner(tools)
         return
     names = [*(prompt for _, prompt, _ in SEATS), "parts/format.md", "parts/grouping.md"]
     *roles, form, _ = map(content, (yield [read(f".synapse/prompts/{name}") for name in names]))
-    replies = yield from ask_seats("\n\n".join([role, PROBLEM, SEAT_LINE, form]) for role in roles)
+    replies = yield from ask_seats(tools, ["\n\n".join([role, PROBLEM, SEAT_LINE, form]) for role in roles])
     yield [write(f"opinions/{seat}.md", reply) for (seat, _, _), reply in zip(SEATS, replies, strict=True)]
     yield [write("synthesis.json", grouping({"today": ["A2"], "wait": ["B2", "C2"], "skew": ["A1", "B1", "C1"]}.get))]
     yield [write("consensus.md", CONSENSUS)]
 
 
-def with_runner():
+def with_runner(tools):
+    read, write, shell = tools.read, tools.write, tools.shell
     (listed,) = yield [shell("synapse debate <folder>/problem.md --model")]
     assert "exit 3" in listed
     briefs = [f"{FOLDER}/briefs/opinions/{seat}.md" for seat, _, _ in SEATS]
     files = [brief.replace("briefs/", "") for brief in briefs]
     assert all(path in listed for path in [*briefs, *files]), listed
     texts = yield [read(brief) for brief in briefs]
-    replies = yield from ask_seats(f"{content(text)}\n\n{SEAT_LINE}" for text in texts)
+    replies = yield from ask_seats(tools, [f"{content(text)}\n\n{SEAT_LINE}" for text in texts])
     yield [write(f"opinions/{seat}.md", reply) for (seat, _, _), reply in zip(SEATS, replies, strict=True)]
     (listed,) = yield [shell("synapse resume")]
     assert "exit 3" in listed and "briefs/synthesis.md" in listed
@@ -178,8 +193,8 @@ def seat_of(request):
 class Model:
     """Plays the host and the seats. No seat is answered until all three are asking."""
 
-    def __init__(self):
-        self.host, self.seen, self.error = host(), 0, None
+    def __init__(self, tools):
+        self.host, self.seen, self.error = host(tools), 0, None
         self.together = threading.Barrier(3, timeout=90)
         self.seats = {}
 
@@ -203,19 +218,20 @@ class Model:
         return REPLIES[seat]
 
 
+@pytest.mark.parametrize("desk", opencode.VERSIONS, indirect=True)
 @pytest.mark.parametrize("runner", [False, True], ids=["alone", "with the runner"])
 def test_the_protocols_steps_work_in_opencode(desk, panel, runner):
     desk.synapse("init")
     if runner:
         Path(desk.variables["PATH"], "synapse").symlink_to(Path(sys.executable).with_name("synapse"))
-    desk.mock.respond = model = Model()
-    said = desk.run("opencode", "run", "--title=t", typed=f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
+    desk.mock.respond = model = Model(desk.tools)
+    said = desk.tell(f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
     if model.error:
         raise model.error
     assert "yours to decide" in said
     assert sorted(model.seats) == sorted(REPLIES)
     for request in model.seats.values():
-        assert "read" in request.tools and "task" not in request.tools
+        assert "read" in request.tools and not {"task", "subagent"} & set(request.tools)
         assert "Ask the three seats" not in request.system + request.prompt
 
     folder = panel.project / FOLDER
@@ -232,9 +248,10 @@ def test_the_protocols_steps_work_in_opencode(desk, panel, runner):
     assert "When? **Later**" in (panel.project / ".synapse/decisions.md").read_text()
 
 
+@pytest.mark.parametrize("desk", opencode.VERSIONS, indirect=True)
 def test_an_agent_without_subagents_gets_its_seats_from_the_runner(desk):
     Path(desk.variables["PATH"], "synapse").symlink_to(Path(sys.executable).with_name("synapse"))
-    steps = [write("problem.md", PROBLEM), shell("synapse debate <folder>/problem.md --out")]
+    steps = [desk.tools.write("problem.md", PROBLEM), desk.tools.shell("synapse debate <folder>/problem.md --out")]
 
     def respond(request):
         if "# Synapse brief: synthesis" in request.prompt:
@@ -245,35 +262,58 @@ def test_an_agent_without_subagents_gets_its_seats_from_the_runner(desk):
         return Answer(tool_calls=left[:1]) if left else request.results[-1]
 
     desk.mock.respond = respond
-    said = desk.run("opencode", "run", "--title=t", typed=f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
+    said = desk.tell(f"Read AGENTS.md and run a SYNAPSE session on: {PROBLEM}")
     assert "83% agreement" in said and "exit 0" in said, said
     desk.synapse("check")
 
 
 TYPED = "Why does !`echo ran-$((6*7))` or !{echo ran-$((6*7))} fail?"
-STARTS = {
-    "opencode": (["run", "--title=t", "--command=synapse"], TYPED),
-    "claude": (["-p", "--allowed-tools=Bash"], f"/synapse {TYPED}"),
-    "codex": (
-        ["exec", "--disable=plugins", "--disable=apps", "-c", "analytics.enabled=false", "-"],
-        f"$synapse {TYPED}",
-    ),
-    "gemini": (["--model=pro", "--approval-mode=yolo"], f"/synapse {TYPED}"),
-}
 
 
-@pytest.mark.parametrize("desk", STARTS, indirect=True)
+@pytest.mark.parametrize("desk", ["opencode", "claude", "codex", "gemini"], indirect=True)
 def test_each_agent_knows_the_command_and_runs_nothing_in_the_problem(desk):
     desk.synapse("init", *(f"--agent={agent.name}" for agent in AGENTS))
-    arguments, typed = STARTS[desk.name]
-    desk.run(desk.name, *arguments, typed=typed)
+    if desk.name == "opencode":
+        desk.tell(TYPED, "--command=synapse")
+    else:
+        desk.tell(f"{'$' if desk.name == 'codex' else '/'}synapse {TYPED}")
     prompt = desk.mock.requests[-1].prompt
     assert "`.synapse/protocol.md`" in prompt and "ran-42" not in prompt
     assert (TYPED in prompt) == (desk.name != "opencode")
 
 
+@pytest.mark.parametrize("desk", ["opencode-2"], indirect=True)
+def test_opencode_2_knows_the_command_and_runs_nothing_in_the_problem(desk):
+    """Its `run` takes no command, so this sends the requests that its terminal interface does."""
+    desk.synapse("init", *(f"--agent={agent.name}" for agent in AGENTS))
+    command = ["opencode", "serve", "--stdio", "--hostname=127.0.0.1", "--port=0"]
+    variables, pipes = {**desk.variables, "OPENCODE_PASSWORD": "x"}, {"stdin": PIPE, "stdout": PIPE}
+    with subprocess.Popen(command, cwd=desk.panel.project, env=variables, **pipes) as server:
+        url = json.loads(server.stdout.readline())["url"]
+        with httpx2.Client(base_url=f"{url}/api", auth=("opencode", "x"), trust_env=False, timeout=60) as api:
+            api.get("/model")
+            assert "protocol.md" not in api.get("/skill").text
+            session = api.post("/session", json={"title": "t"}).json()["data"]["id"]
+            api.post(f"/session/{session}/command", json={"name": "synapse", "text": TYPED}).raise_for_status()
+            api.post(f"/experimental/session/{session}/wait")
+        server.communicate()
+    prompt = desk.mock.requests[-1].prompt
+    assert "`.synapse/protocol.md`" in prompt and "ran-" not in prompt
+
+
+@pytest.mark.parametrize("desk", ["copilot"], indirect=True)
+def test_copilot_offers_the_skill_and_runs_nothing_in_the_problem(desk):
+    desk.synapse("init", *(f"--agent={agent.name}" for agent in AGENTS))
+    desk.mock.respond = using_tools(ToolCall("skill", {"skill": "synapse"}))
+    desk.tell(f"/synapse {TYPED}")
+    first, last = desk.mock.requests
+    assert "types /synapse" in first.system and TYPED in first.prompt
+    assert "`.synapse/protocol.md`" in json.dumps(last.body) and "ran-42" not in json.dumps(last.body)
+
+
+@pytest.mark.parametrize("desk", ["opencode"], indirect=True)
 def test_opencode_takes_no_other_agents_file_for_a_command_of_its_own(desk):
-    desk.synapse("init", "--agent=claude", "--agent=codex", "--agent=gemini")
+    desk.synapse("init", "--agent=claude", "--agent=codex", "--agent=copilot", "--agent=gemini")
     assert "protocol.md" not in desk.run("opencode", "debug", "skill")
 
 
@@ -284,6 +324,11 @@ MINE = {
     ),
     "claude": (".claude.json", '{"note": "Mine.", "mcpServers": {"mine": {"command": "echo", "args": ["${HOME}"]}}}'),
     "codex": ("config.toml", '# Mine.\n[mcp_servers.mine]\ncommand = "echo"\nargs = ["$HOME"]\n'),
+    "opencode-2": (
+        "opencode/opencode.jsonc",
+        '{\n// Mine.\n"mcp": {"servers": {"mine": {"type": "local", "command": ["echo", "{env:HOME}"]}}}}',
+    ),
+    "copilot": ("mcp-config.json", '{"note": "Mine.", "mcpServers": {"mine": {"command": "echo", "args": ["$HOME"]}}}'),
     "gemini": (
         ".gemini/settings.json",
         '{"note": "Mine.", "mcpServers": {"mine": {"command": "echo", "args": ["$HOME"]}}}',
@@ -294,7 +339,7 @@ MINE = {
 @pytest.mark.parametrize("desk", MINE, indirect=True)
 def test_each_agent_lists_the_registered_server_and_keeps_its_settings(desk):
     (agent,) = [agent for agent in AGENTS if agent.name == desk.name]
-    name, text = MINE[desk.name]
+    name, text = MINE["opencode-2" if desk.tools.two else desk.name]
     path = desk.home / agent.folder / name
     if desk.name == "opencode":
         path.with_suffix(".json").unlink()
@@ -305,10 +350,50 @@ def test_each_agent_lists_the_registered_server_and_keeps_its_settings(desk):
     assert "already has" in desk.synapse("init", "--mcp").stdout
     assert path.read_text() == after
 
+    if desk.tools.two:  # Its `mcp list` would start the background service. The next test calls the server.
+        return
     if desk.name == "claude":  # It starts servers only in a folder that its user has said yes to.
         trusted = {str(desk.panel.project): {"hasTrustDialogAccepted": True}}
         path.write_text(json.dumps({**json.loads(after), "projects": trusted}))
     listed = desk.run(desk.name, "mcp", "list")
     line = next(line for line in listed.splitlines() if "synapse" in line and "HOME" not in line)
     assert "mine" in listed
-    assert re.search(r"(?i)(\b|\dm)enabled" if desk.name == "codex" else r"(?i)(\b|\dm)connected", line), listed
+    state = {"codex": "enabled", "copilot": "local"}.get(desk.name, "connected")
+    assert re.search(rf"(?i)(\b|\dm){state}", line), listed
+
+
+STATEMENT = {"statement": "Leeway is safe."}
+CALLS = {
+    "opencode": ToolCall("synapse_validate", STATEMENT),
+    "claude": ToolCall("mcp__synapse__validate", STATEMENT),
+    "codex": ToolCall("exec", f"text(await tools.mcp__synapse__validate({json.dumps(STATEMENT)}))"),
+    "copilot": ToolCall("synapse-validate", STATEMENT),
+    "gemini": ToolCall("mcp_synapse_validate", STATEMENT),
+}
+
+
+@pytest.mark.parametrize("desk", MINE, indirect=True)
+def test_the_registered_server_runs_the_users_panel_with_their_keys_proxy_and_state(desk, tmp_path):
+    theirs = {
+        "XDG_CONFIG_HOME": str(tmp_path / "config"),
+        "XDG_STATE_HOME": str(tmp_path / "state"),
+        "HTTPS_PROXY": "http://me:hunter2@127.0.0.1:9",
+        "OFFICE_KEY": "hunter2",
+        "XAI_API_KEY": "hunter2",
+    }
+    if desk.name == "opencode":
+        (desk.home / ".config").rename(tmp_path / "config")
+    desk.variables |= theirs
+    desk.synapse("init", "--mcp")
+    # The config comes after `init`, so that only the agent's own variables can lead to it.
+    seat = ["sh", "-c", 'env > "$0"; echo "$1"', str(tmp_path / "seen"), opinion("accept: it is safe.", "It is small.")]
+    config = {"models": ["mine"], "harnesses": {"mine": {"command": seat}}}
+    write_text(tmp_path / "config/synapse/config.yaml", json.dumps(config))
+    script = using_tools(CALLS[desk.name])
+    desk.mock.respond = lambda request: script(request) if request.tools else "ok"
+    approval = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"'] if desk.name == "codex" else []
+    desk.tell("Validate it.", *approval)
+    results = [result for request in desk.mock.requests for result in request.results]
+    assert (tmp_path / "seen").exists(), results
+    assert set((tmp_path / "seen").read_text().splitlines()) > {f"{name}={value}" for name, value in theirs.items()}
+    assert not any("Synapse brief" in request.prompt for request in desk.mock.requests)

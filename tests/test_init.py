@@ -15,7 +15,7 @@ from synapse.briefs import library
 from synapse.config import load_config, user_folder
 from synapse.files import SHIPPED, write_text
 from synapse.setup import install as installing
-from synapse.setup.agents import AGENTS
+from synapse.setup.agents import AGENTS, choose_agents
 from synapse.setup.install import BEGIN, END, PROMPTS, Action, install, outdated
 from tests.harnesses import environment, swapped
 from tests.mock import Mock
@@ -89,10 +89,10 @@ def test_the_block_is_short_and_leads_to_the_protocol_and_every_prompt_that_it_n
     assert len(block) < 250
     protocol = (panel.project / re.search(r"`(.*?)`", block)[1]).read_text()
     assert protocol == (SHIPPED / "AGENTS.md").read_text()
-    named = set(re.findall(r"`(parts/\w+\.md)`", protocol) + re.findall(r"\| `(\w+\.md)` \|", protocol))
-    roles = library.Library(None, panel.project).recipe("debate").roles
-    assert named == set(PROMPTS) > {f"{role}.md" for role in roles}
-    for name in named:
+    named = {name for name in re.findall(r"`([\w/]+\.md)`", protocol) if (SHIPPED / "prompts" / name).exists()}
+    recipes = map(library.Library(None, panel.project).recipe, ("debate", "review"))
+    assert set(PROMPTS) == named | {f"{role}.md" for recipe in recipes for role in recipe.roles}
+    for name in set(PROMPTS) - {"verification.md", "recheck.md"}:  # Those two have slots for the points.
         assert not re.search(r"\{[{%#]", (panel.project / ".synapse/prompts" / name).read_text())
     assert "protocol.md" in tomllib.loads((panel.project / ".gemini/commands/synapse.toml").read_text())["prompt"]
 
@@ -252,10 +252,10 @@ def test_at_a_terminal_the_models_found_are_offered_once_and_saved(panel, monkey
         isolate(monkeypatch, mock)
         give_keys(monkeypatch, "openai")
         at_terminal(panel, "\n")
-        assert load_config().models is None  # A key that merely lies there is never the default.
+        assert not load_config().models  # A key that merely lies there is never the default.
         shown = at_terminal(panel, "99\nclaud\n1, ollama:b\na\n")
         assert re.search(r"1\. +openai", shown) and "no number 99" in shown and 'Did you mean "claude"' in shown
-        assert load_config().models == ["openai:a", "ollama:b"]
+        assert list(load_config().models) == ["openai:a", "ollama:b"]
         assert panel.config.read_text().startswith("# Mine.\ntimeout: 30\n")
         assert "Your models are openai:a, ollama:b" in at_terminal(panel, "")
     assert not mock.requests
@@ -286,5 +286,44 @@ def test_settings_that_would_lose_something_are_left_alone(panel, home, text, co
 
 
 def test_an_agent_that_cannot_be_registered_with_stops_no_other(panel):
-    said = panel.cli("init", "--mcp", "--agent=codex", "--agent=gemini", code=1).stdout
-    assert "codex is not on PATH" in said and "Added the MCP server to gemini" in said
+    said = panel.cli("init", "--mcp", "--agent=claude", "--agent=gemini", code=1).stdout
+    assert "claude is not on PATH" in said and "Added the MCP server to gemini" in said
+
+
+@pytest.mark.parametrize("name", ["codex", "copilot", "gemini"])
+def test_variables_are_registered_by_name_and_never_by_value(panel, monkeypatch, name):
+    panel.config.write_text("harnesses: {office: {base_url: 'http://127.0.0.1:9/v1', api_key_env: OFFICE_PASS}}\n")
+    secrets = {"OFFICE_PASS": "hunter2", "DEEPSEEK_API_KEY": "hunter2", "HTTPS_PROXY": "http://me:hunter2@127.0.0.1:9"}
+    for variable, value in secrets.items():
+        monkeypatch.setenv(variable, value)
+    said = panel.cli("init", "--mcp", f"--agent={name}").stdout
+    text = choose_agents([name])[0].settings_files[0].read_text()
+    assert all(variable in text for variable in [*secrets, "OPENAI_BASE_URL"]) and "hunter2" not in text + said
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        '[mcp_servers.synapse]\ncommand = "/old/python"\nargs = ["-P", "-m", "synapse", "mcp"]\n',
+        '[mcp_servers.synapse]\r\ncommand = "synapse"\r\nargs = ["mcp"]\r\nenv_vars = ["A"]\r\nenv.B = "1"\r\n',
+        '[mcp_servers]\nsynapse = {command = "/bin/synapse", args = ["mcp"], env = {B = "1"}}\n',
+    ],
+)
+def test_an_earlier_entry_gains_the_variables_and_loses_nothing(panel, home, entry, mark):
+    path, text = home / ".codex/config.toml", f'# Mine.\nmodel = "a"\n{entry}[tui]\ntheme = "b"\n'
+    write_text(path, mark + text)
+    panel.cli("init", "--mcp")
+    before, after = tomllib.loads(text), tomllib.loads(path.read_text())
+    old, new = before.pop("mcp_servers")["synapse"], after.pop("mcp_servers")["synapse"]
+    assert (after, new["command"], new["args"]) == (before, old["command"], old["args"])
+    assert set(new["env_vars"]) > {"XDG_CONFIG_HOME", *old.get("env_vars", ())}
+    assert new["env"].items() > old.get("env", {}).items() and "# Mine." in path.read_text()
+    assert "already has" in panel.cli("init", "--mcp").stdout
+
+
+def test_another_program_with_our_name_is_handed_no_keys(panel, home):
+    path, text = home / ".codex/config.toml", '[mcp_servers.synapse]\ncommand = "matrix"\nargs = ["mcp"]\n'
+    write_text(path, text)
+    panel.cli("init", "--mcp")
+    assert path.read_text() == text

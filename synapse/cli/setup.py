@@ -24,7 +24,9 @@ app = typer.Typer()
 def init(
     agent: Annotated[
         Texts,
-        typer.Option(metavar="NAME", help="opencode, claude, codex or gemini. Repeatable. Default: those you have."),
+        typer.Option(
+            metavar="NAME", help="opencode, claude, codex, copilot or gemini. Repeatable. Default: those you have."
+        ),
     ] = None,
     mcp: Annotated[
         bool | None,
@@ -114,17 +116,17 @@ def _register(agents: list["Agent"], config: Path | None, ask: bool) -> bool:
     """Whether nothing failed."""
     import asyncio
 
-    from synapse.setup.registering import register, registered, server_command
+    from synapse.setup.registering import register, registered
 
     fine = True
     for agent in agents:
         try:
-            if registered(agent):
+            if registered(agent, config):
                 put(f"{agent.name} already has the MCP server.")
             elif not ask or (
                 agent.installed and typer.confirm(f"Add Synapse's MCP server to {agent.name}'s settings?")
             ):
-                asyncio.run(register(agent, server_command(config)))
+                asyncio.run(register(agent, config))
                 put(f"Added the MCP server to {agent.name}.")
         except SynapseError as error:
             put(f"Could not add the MCP server to {agent.name}: {error}")

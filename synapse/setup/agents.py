@@ -23,7 +23,8 @@ class Agent:
     servers: str
     """The key in its settings that holds the MCP servers."""
     add_server: tuple[str, ...] | None
-    """Its arguments for adding one, which the server's command follows. Without them the settings are edited."""
+    """Its arguments for adding one, which the server's command follows. The agents without them hide variables from a
+    server unless its entry names them, so their settings are edited."""
 
     @property
     def installed(self) -> bool:
@@ -64,7 +65,17 @@ AGENTS = (
         folder=".codex",
         settings=("config.toml",),
         servers="mcp_servers",
-        add_server=("mcp", "add", "synapse", "--"),
+        add_server=None,  # `codex mcp add` can give a variable's value, but not just its name.
+    ),
+    Agent(
+        name="copilot",
+        command=".github/skills/synapse/SKILL.md",
+        usage="/synapse PROBLEM",
+        variable="COPILOT_HOME",
+        folder=".copilot",
+        settings=("mcp-config.json",),
+        servers="mcpServers",
+        add_server=None,
     ),
     Agent(
         name="gemini",

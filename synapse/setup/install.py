@@ -22,8 +22,13 @@ from synapse.session.places import too_wide
 from synapse.setup.agents import AGENTS, Agent
 
 INSTRUCTIONS, PROTOCOL, MANIFEST = "AGENTS.md", ".synapse/protocol.md", ".synapse/installed.json"
-PROMPTS = ("explore.md", "general.md", "research.md", "parts/format.md", "parts/grouping.md")
-"""Those that the protocol names. Each copy hides the user's and the shipped prompt, so no others are made."""
+PROMPTS = (
+    *("explore.md", "general.md", "research.md"),
+    *("correctness.md", "security.md", "operations.md"),
+    *("parts/format.md", "parts/grouping.md", "verification.md", "recheck.md"),
+)
+"""The roles of a debate and of a review, and the other prompts that the protocol names.
+Each copy hides the user's and the shipped prompt, so no others are made."""
 BEGIN, END = "<!-- synapse:begin -->", "<!-- synapse:end -->"
 _MARKER = re.compile(r"(?i)(?<![^\r\n\ufeff])[ \t]*<!-- synapse:(begin|end) -->(?=[ \t]*(?:[\r\n]|\Z))")
 
@@ -102,7 +107,7 @@ class _Setup:
             yield PROTOCOL, protocol, ""
         library = Library(None, self.project)
         for name in (f"prompts/{name}" for name in PROMPTS):
-            found = library.find(name, library.shelves[-2:])
+            found = library.find(name, library.folders[-2:])
             if found and not (whole and (self.project / name).is_file()):
                 yield f".synapse/{name}", found.text, f"a copy of your {found.place}" * (found.origin == "user")
         for name in ("criteria.md", "decisions.md"):
