@@ -4,7 +4,6 @@ The flags, the config's keys, a problem's front matter, the web and MCP requests
 from this file. An option left unset defers to the next source: flags, front matter, the config, then the recipe.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
@@ -47,6 +46,8 @@ class About:
     """As the help shows it, such as `--model -m MODEL`."""
     sources: Source
     help: str
+    takes: str = "a whole number"
+    """For a number, what an error says that it has to be."""
 
 
 class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -61,7 +62,8 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
         dict[str, str], About("--lens SEAT=LENS", REMOTE | SESSION, "A seat's point of view: a name, path or text.")
     ] = {}
     rounds: Annotated[
-        Annotated[int, Meta(ge=0, le=MAX_ROUNDS)] | None, About("--rounds N", ANYONE, "Rebuttal rounds, at most.")
+        Annotated[int, Meta(ge=0, le=MAX_ROUNDS)] | None,
+        About("--rounds N", ANYONE, "Rebuttal rounds, at most.", f"0 to {MAX_ROUNDS} rounds"),
     ] = None
     verdict: Annotated[
         Verdict | None, About("--verdict KIND", REMOTE | SESSION, "synthesis, judge, majority or none.")
@@ -81,8 +83,10 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
         About("--effort LEVEL", CONFIG | REMOTE | SESSION, "How hard models think: low, medium or high."),
     ] = None
     budget: Annotated[
-        Annotated[float, Meta(ge=0)] | None,
-        About("--budget DOLLARS", CONFIG | REMOTE | SESSION, "The most that the session may cost."),
+        Annotated[float, Meta(ge=0, lt=1e9)] | None,
+        About(
+            "--budget DOLLARS", CONFIG | REMOTE | SESSION, "The most that the session may cost.", "0 or more dollars"
+        ),
     ] = None
     dir: Annotated[Path | None, About("--dir DIR", PROBLEM | REMOTE, "The project that seats read.")] = None
     general: Annotated[bool, About("--general", REMOTE | SESSION, "Read no project.")] = False
@@ -96,7 +100,7 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
     allow_secrets: Annotated[bool, About("--allow-secrets", USER, "Send text even if it seems to hold a key.")] = False
     timeout: Annotated[
         Annotated[float, Meta(gt=0, lt=1e9)] | None,
-        About("--timeout SECONDS", CONFIG | SESSION, f"For each call. Default: {DEFAULT_TIMEOUT}."),
+        About("--timeout SECONDS", CONFIG | SESSION, f"For each call. Default: {DEFAULT_TIMEOUT}.", "seconds above 0"),
     ] = None
     wait: Annotated[
         bool | None, About("--wait/--no-wait", SESSION, "Wait for `file` seats, or list what is needed.")
@@ -175,9 +179,8 @@ def check_values(options: Options) -> None:
         if option.scalar in (int, float):
             try:
                 convert(value, option.type)
-            except ValidationError as error:
-                expected = re.sub(r"`[^`]*`", "a number", str(error).split(",")[0])
-                raise BadInput(f"{option.name} cannot be {value}. {expected}. Change {flag}.") from None
+            except ValidationError:
+                raise BadInput(f"{flag} takes {option.about.takes}, not {value}. Change it.") from None
 
 
 def layered(top: Options, below: Options) -> Options:

@@ -33,7 +33,7 @@ def test_continue_knows_the_answer_and_the_decisions(panel):
     brief = panel.calls("opinion")[-1]["brief"]
     assert all(text in brief for text in ("Why 401?", "Add leeway to the token check.", "Behind a flag", "the cache?"))
     diff = panel.cli("show", "--diff").stdout
-    assert "-Allow for clock skew." in diff and "+Add leeway to the token check." in diff
+    assert "Allow for clock skew. (should, 3 of 3)" in diff and "+Add leeway to the token check." in diff
 
 
 def test_the_project_beats_the_user_who_beats_the_shipped_prompt(panel):
@@ -154,4 +154,4 @@ def test_a_change_cannot_rewrite_its_own_review(panel):
     assert not (panel.project / "ran").exists() and "hush" not in briefs["security"]
     panel.write("auth.py", "verify = 2\n")
     assert "Not in the diff (a .env or key file): .env" in panel.cli("rerun").stdout
-    assert "+verify = 2" in panel.calls()[-1]["brief"]
+    assert "+verify = 2" in panel.calls("opinion")[-1]["brief"]

@@ -18,7 +18,7 @@ def test_a_debate_writes_its_files_and_prints_its_report(panel):
     subprocess.run(["git", "init", "-q"], check=True)
     run = panel.cli("run", "problem.md")
     assert run.stdout == (panel.session / "consensus.md").read_text() and TALLY in run.stdout
-    assert run.stderr.index(f"Reads: {panel.project}") < run.stderr.index("asked")
+    assert run.stderr.index("Seats read: the problem, this project\n") < run.stderr.index("asked")
     for name in ("briefs/opinions/explore.md", "opinions/research.md", "briefs/synthesis.md", "synthesis.json"):
         assert (panel.session / name).is_file()
     assert [call["brief"].split("\n")[0] for call in panel.calls()][2:] == [
@@ -27,7 +27,8 @@ def test_a_debate_writes_its_files_and_prints_its_report(panel):
     ]
     assert ".synapse" not in subprocess.check_output(["git", "status", "--short"], text=True)
     assert panel.cli("show").stdout == run.stdout
-    assert panel.cli("show", "--answer-only").stdout == "Add leeway to the token check.\n"
+    answer = panel.cli("show", "--answer-only").stdout
+    assert answer.startswith("Add leeway to the token check.\n") and "Should: iat is strict" in answer
     assert "undecided" in panel.cli("list").stdout
 
 
@@ -180,7 +181,7 @@ def test_what_a_small_model_cannot_hold_is_named_first(panel):
     panel.write("big.txt", "first line\n" + "filler line\n" * 5000 + "last line\n")
     report = panel.cli("run", "Why?", "--file", "big.txt").stdout
     assert "characters of big.txt" in report.split("**")[0]
-    assert all(len(call["brief"]) <= 9000 and "last line" in call["brief"] for call in panel.calls())
+    assert all(len(call["brief"]) <= 9000 and "last line" in call["brief"] for call in panel.calls("opinion"))
 
 
 def test_settings_layer_flags_over_front_matter_over_config_over_recipe(panel):
@@ -237,14 +238,14 @@ def test_bad_input_is_refused_before_any_call(panel, case):
 def test_a_home_directory_is_never_read_by_default(panel, monkeypatch):
     monkeypatch.setenv("HOME", str(panel.project))
     assert "--general" in panel.cli("run", "Why?", code=2).stderr
-    assert "Reads: nothing" in panel.cli("run", "Why?", "--general").stderr
+    assert "Seats read: the problem\n" in panel.cli("run", "Why?", "--general").stderr
 
 
 def test_a_stored_session_reaches_only_what_the_user_allowed(panel, monkeypatch, tmp_path):
     panel.script({"opinion": FAIL, "opinion/general": FAIL, "opinion/explore": FAIL})
     monkeypatch.delenv("SYNAPSE_CONFIG")
     panel.cli("run", "Why?", "--dir", panel.log, "--config", panel.config, code=1)
-    assert f"Reads: {panel.log}" in panel.cli("resume", code=1).stderr
+    assert f"the project in {panel.log}" in panel.cli("resume", code=1).stderr
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
     assert "outside its project" in panel.cli("resume", "--config", panel.config, code=2).stderr
     (panel.session / "opinions/general.md").symlink_to(panel.config)

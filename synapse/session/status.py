@@ -1,12 +1,12 @@
 """How a session is set up, and where each of its calls stands. It is read from the folder, whoever runs it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from synapse.errors import BadInput
-from synapse.files import shown
 from synapse.models.base import REPLY_LIMIT
 from synapse.session.folder import Session
 from synapse.session.material import Material
@@ -41,7 +41,7 @@ def describe(settings: Settings, material: Material, access: Access) -> list[str
         f"{len(attached) - 8} more attachments": len(attached) > 8,
         "criteria.md": material.criteria,
         "decisions.md": material.decisions,
-        f"the project in {access.project and shown(access.project)}": access.project,
+        "this project" if access.project == Path.cwd() else f"the project in {access.project}": access.project,
         "the web": access.web,
     }
     given = ["the problem", *attached[:8], *(name for name, present in optional.items() if present)]
