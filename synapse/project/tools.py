@@ -77,7 +77,7 @@ class Toolbox:
 
     def _grep(self, path: Path, given: _Arguments) -> str:
         """RE2 never backtracks, so no pattern takes more than linear time."""
-        import re2  # type: ignore[import-untyped]
+        import re2
 
         self.on_search(given.pattern or "")
         options = re2.Options()
