@@ -3,26 +3,36 @@
 import hashlib
 import os
 import tempfile
+import time
 from pathlib import Path
+
+import webencodings  # type: ignore[import-untyped]
 
 from synapse.errors import BadInput
 
 MB = 1_000_000
+LOST = "\N{REPLACEMENT CHARACTER}"
 _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 """Holds prompts/, recipes/ and AGENTS.md: inside the wheel, or the top of a checkout."""
 
 
 def decode(data: bytes, name: object) -> str:
-    """A person's file as text, with plain line ends."""
+    """A person's file as text, with plain line ends. It is UTF-8, unless a byte-order mark says UTF-16."""
     try:
-        text = data.decode("utf-8-sig")
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name}, line {line}, is not UTF-8 text. Save it as UTF-8.") from None
     if "\0" in text:
         raise BadInput(f"{name} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_text(data: bytes) -> str:
+    """Material for seats, which is never refused: a byte that cannot be read becomes LOST, and NUL becomes visible."""
+    text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
+    return text.replace("\0", "␀")
 
 
 def read_text(path: Path, limit: int = 2 * MB) -> str:
@@ -48,7 +58,18 @@ def write_text(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        _replace(draft, path)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses to replace a file that is open, and a front end or a virus scanner may be reading this one."""
+    for pause in (0.01, 0.03, 0.1, 0.3, 0.6, 1):
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    draft.replace(path)
 
 
 def inside(path: Path, folder: Path) -> bool:

@@ -7,14 +7,15 @@ import threading
 
 from synapse.cli.output import say
 from synapse.errors import BadInput
-from synapse.files import MB, decode
+from synapse.files import MB, as_text
 from synapse.session.problem import PROBLEM_LIMIT
 
-PATIENCE = 5
+PATIENCE = 30
 """Seconds to wait for a pipe that was not asked for: some callers leave one open and never write to it."""
 
 
 def read_stdin(asked: bool) -> str | None:
+    """None if there is no pipe, and "" if it is empty or stays silent."""
     mode = os.fstat(0).st_mode if sys.stdin else 0
     if not asked and not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)):
         return None
@@ -28,11 +29,14 @@ def read_stdin(asked: bool) -> str | None:
 
     reader = threading.Thread(target=read, daemon=True)
     reader.start()
-    if not begun.wait(None if asked else 0.1 if stat.S_ISSOCK(mode) else PATIENCE):
-        if not stat.S_ISSOCK(mode):
-            say(f"Nothing came through the pipe in {PATIENCE} s, so it is not attached. To wait for it, pass: --file -")
-        return None
+    if not asked and stat.S_ISSOCK(mode) and not begun.wait(0.1):
+        return None  # programs written for Node give every command a socket, whether or not they write to it
+    if not asked and not begun.wait(2):
+        say(f"Waiting up to {PATIENCE} s for the pipe. If nothing is meant to come, add: < {os.devnull}")
+        if not begun.wait(PATIENCE - 2):
+            say("Nothing came through the pipe. To wait for as long as it takes, pass: --file -")
+            return ""
     reader.join()
     if len(data) > PROBLEM_LIMIT:
         raise BadInput(f"the piped input is over the limit of {PROBLEM_LIMIT / MB:g} MB. Shorten it or split it.")
-    return decode(bytes(data), "the piped input")
+    return as_text(bytes(data)).replace("\r\n", "\n")

@@ -1,5 +1,6 @@
 """Gathers what goes into the briefs beside the problem, and lets no secret through."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,13 +9,22 @@ from synapse.briefs.library import Library
 from synapse.errors import BadInput
 from synapse.files import MB
 from synapse.options import Options
-from synapse.project.changes import OUTSIDE, changes
+from synapse.project.changes import changes, outside
+from synapse.project.diffs import sections
 from synapse.project.document import Document
+from synapse.project.revisions import describe, messages
+from synapse.project.screening import Screen, some
 from synapse.project.secrets import find_secret
 from synapse.schema import listed
 from synapse.session.material import Material
 from synapse.session.places import boundary
 from synapse.session.problem import PROBLEM_LIMIT, Problem
+
+DIFF, COMMITS, PIPED = "changes.diff", "commit messages", "piped input"
+_NOTHING_PIPED = (
+    "no text came through the pipe, so there is nothing to review. Check the command that feeds it. "
+    f"To review without a pipe, add: < {os.devnull}"
+)
 
 
 def gather(
@@ -24,46 +34,100 @@ def gather(
     project: Path | None,
     kept: Material | None,
     reviewing: bool = False,
+    base_name: str | None = None,
 ) -> tuple[Material, list[str]]:
-    """The material, and a warning for whatever was skipped. `kept` is what an earlier session hands on."""
-    documents, warnings = list(kept.attachments) if kept else [], []
-    if options.base:
-        diff, left_out = changes(project or options.here, options.base, PROBLEM_LIMIT)
-        if OUTSIDE in left_out and not (options.dir or problem.front.dir or kept):
-            raise BadInput(
-                f"the change reaches outside this folder, to {_some(left_out[OUTSIDE])}. "
-                "Run this at the top of the repository, or pass --dir . to review this folder's part alone."
-            )
-        if not diff and not kept:
-            since = options.base[:12]
-            raise BadInput(f"no text that git tracks has changed since {since}. Check --base, or `git add` new files.")
-        documents += [Document("changes.diff", diff)] if diff else []
-        warnings += [f"Not in the diff ({reason}): {_some(files)}." for reason, files in left_out.items()]
-    if options.piped and options.piped.strip():
-        documents.append(Document("piped input", options.piped))
-    documents = list({document.name: document for document in documents}.values())  # today's replace the kept
-    room = PROBLEM_LIMIT - sum(
-        len(text.encode(errors="replace")) for text in (problem.text, *(d.text for d in documents))
-    )
-    if room < 0:
-        raise BadInput(f"the problem and its attachments are over the limit of {PROBLEM_LIMIT / MB:g} MB. Attach less.")
-    if patterns := options.files or listed(problem.front.files):
-        from synapse.project.attachments import attach
+    """The material, and a warning for whatever is masked or left out.
 
-        start = options.here if options.files else problem.folder
-        confine = None if options.files and not options.confined else boundary(start, options.here)
-        attached, skipped = attach(patterns, start, project or options.here, confine, room)
-        documents += attached
-        warnings += [f"Not attached: {name} ({reason})." for name, reason in skipped.items()]
+    `kept` is what an earlier session hands on, and `base_name` is `--base` as it was typed.
+    """
+    before = kept or Material()
+    screen = Screen(project or options.here, options.base, options.allow_secrets)
+    documents: dict[str, str] = {}
+    subject, branch = before.subject, before.branch
+    if options.base:
+        documents |= _change(options.base, screen, problem, options, kept)
+        subject, branch = describe(screen.folder, options.base, base_name)
+    if options.piped and (piped := screen.document(options.piped, PIPED)).strip():
+        documents[PIPED] = piped
+    if older := [document for document in before.attachments if document.name not in documents]:
+        documents = {document.name: screen.document(document.text, document.name) for document in older} | documents
+        screen.unseen += before.unseen
+    for document in _attached(problem, options, screen, _room(problem, documents)):
+        documents[document.name] = screen.document(document.text, document.name)
+    _room(problem, documents)
+    warnings = screen.notes
+    if options.piped is not None and PIPED not in documents:
+        if reviewing and not (documents or problem.path):
+            raise BadInput(" ".join([_NOTHING_PIPED, *warnings]))
+        warnings.append("No text came through the pipe, so nothing from it is attached.")
     criteria, decisions = (_note(library, name) if project else "" for name in ("criteria.md", "decisions.md"))
-    unique = list({document.name: document for document in documents}.values())
     if not options.allow_secrets:
         padded = Document(problem.name, "\n" * (problem.first_line - 1) + problem.text)
         notes = [Document(".synapse/criteria.md", criteria), Document(".synapse/decisions.md", decisions)]
-        if kept and kept.earlier:
-            notes.append(Document("the earlier session's decisions", "\n".join(kept.earlier.decisions)))
-        refuse_secrets([padded, *unique, *notes])
-    return Material(unique, criteria.strip(), decisions.strip(), kept.earlier if kept else None), warnings
+        if before.earlier:
+            notes.append(Document("the earlier session's decisions", "\n".join(before.earlier.decisions)))
+        refuse_secrets([padded, *notes])
+    attachments = [Document(name, text) for name, text in documents.items() if text or name not in (DIFF, COMMITS)]
+    material = Material(
+        attachments,
+        criteria.strip(),
+        decisions.strip(),
+        before.earlier,
+        subject or _subject(attachments),
+        branch,
+        list(dict.fromkeys(screen.unseen)),
+    )
+    return material, warnings
+
+
+def _change(base: str, screen: Screen, problem: Problem, options: Options, kept: Material | None) -> dict[str, str]:
+    """The diff and its commit messages."""
+    for name in (beyond := outside(screen.folder, base)):
+        if not (options.dir or problem.front.dir or kept):
+            raise BadInput(
+                f"the change reaches outside this folder, to {some(beyond)}. "
+                "Run this at the top of the repository, or pass --dir . to review this folder's part alone."
+            )
+        # Only the user's own --dir narrows what the gate answers for.
+        unseen = name in kept.unseen if kept else not options.dir
+        screen.note("Not in the diff (outside the project's folder)", name, unseen)
+    diff = changes(screen.folder, base, PROBLEM_LIMIT, screen)
+    if not diff and not screen.unseen:
+        if kept:
+            return {}
+        cause = f"no text that git tracks has changed since {base[:12]}. Check --base, or `git add` new files."
+        raise BadInput(" ".join([cause, *screen.notes]))
+    return {DIFF: diff, COMMITS: screen.text(messages(screen.folder, base), COMMITS, "the attachments")}
+
+
+def _attached(problem: Problem, options: Options, screen: Screen, room: int) -> list[Document]:
+    if not (patterns := options.files or listed(problem.front.files)):
+        return []
+    from synapse.project.attachments import attach
+
+    start = options.here if options.files else problem.folder
+    confine = None if options.files and not options.confined else boundary(start, options.here)
+    documents = attach(patterns, start, screen, confine, room)
+    if not options.allow_secrets:
+        refuse_secrets(documents)
+    return documents
+
+
+def _room(problem: Problem, documents: dict[str, str]) -> int:
+    """The bytes that are left for more attachments."""
+    room = PROBLEM_LIMIT - sum(len(text.encode(errors="replace")) for text in (problem.text, *documents.values()))
+    if room < 0:
+        raise BadInput(f"the problem and its attachments are over the limit of {PROBLEM_LIMIT / MB:g} MB. Attach less.")
+    return room
+
+
+def _subject(attachments: list[Document]) -> str:
+    """Names the attachments, and a piped diff by the files that it changes."""
+    names = []
+    for document in attachments:
+        changed = [part.name for part in sections(document.text) if part.name] if document.name == PIPED else []
+        names += changed or [document.name]
+    return some(names, most=3)
 
 
 def refuse_secrets(documents: Iterable[Document]) -> None:
@@ -73,10 +137,6 @@ def refuse_secrets(documents: Iterable[Document]) -> None:
                 f"{document.name}, line {secret.line}, seems to hold a secret ({secret.kind}). Nothing was sent. "
                 "Remove it, or pass --allow-secrets."
             )
-
-
-def _some(files: list[str]) -> str:
-    return ", ".join(files[:10]) + " and more" * (len(files) > 10)
 
 
 def _note(library: Library, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,42 +10,66 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from synapse.errors import BadInput
-from synapse.files import decode, inside
+from synapse.files import MB, as_text, inside
 from synapse.project.document import Document
-from synapse.project.listing import HEAD, KEY_FILE, Listing, is_key_path, list_files, unfit
+from synapse.project.git import repository_of
+from synapse.project.listing import (
+    BINARY,
+    HEAD,
+    IGNORED,
+    KEY_FILE,
+    NO_SOURCE,
+    Listing,
+    is_key_path,
+    is_source,
+    list_files,
+    unfit,
+)
+from synapse.project.pdf import NoText, pdf_text
+from synapse.project.screening import Screen
+from synapse.project.unignored import forbidden
 
-_MOST_NAMED = 20
+_MOSTLY_IMAGES = 50 * MB
+"""The size of a PDF or a notebook, at most. Only its text counts towards the limit on attachments."""
+_IMAGE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|bmp|tiff?|heic|avif)$")
+_NOT_LISTED = "ignored or empty"
 
 
-def attach(
-    patterns: Sequence[str], base: Path, project: Path, confine: Path | None, room: int
-) -> tuple[list[Document], dict[str, str]]:
-    """The documents that these files, folders and globs hold, and the files skipped, each with its reason.
+def attach(patterns: Sequence[str], start: Path, screen: Screen, confine: Path | None, room: int) -> list[Document]:
+    """The documents that these files, folders and globs hold, not yet screened. The screen is told of those skipped.
 
     `confine` is for patterns that may be a stranger's: they reach only what a snapshot of that folder would hold.
     """
-    found = _Attachments(_real(project), _real(confine) if confine else None, room)
+    found = _Attachments(_real(screen.folder), _real(confine) if confine else None, room, screen.base)
     for pattern in patterns:
         if not pattern or "\0" in pattern:
             raise BadInput(f"{pattern!r} is not a path. Name a file, a folder or a glob to attach.")
-        found.add(pattern, _real(base))
+        if re.match(r"(?i)[a-z][a-z+]+://|www\.", pattern) and not os.path.lexists(start / pattern):
+            raise BadInput(
+                f"cannot attach {pattern}: it is an address, and Synapse downloads nothing. "
+                "Save it as text or PDF and attach that, or put the address in the problem and pass --web."
+            )
+        found.add(pattern, _real(start))
     names = _names([*found.texts, *found.skipped], found.project)
-    skipped = {names[path]: reason for path, reason in found.skipped.items() if path not in found.texts}
-    return [Document(names[path], text) for path, text in found.texts.items()], _brief(skipped)
+    for path, reason in found.skipped.items():
+        if path not in found.texts:
+            matters = is_source(path) if reason == BINARY else reason not in (IGNORED, _NOT_LISTED, *NO_SOURCE)
+            screen.note(f"Not attached ({reason})", names[path], unseen=matters)
+    return [Document(names[path], text) for path, text in found.texts.items()]
 
 
 class _Attachments:
-    def __init__(self, project: Path, confine: Path | None, room: int) -> None:
-        self.project, self.confine, self.room = project, confine, room
+    def __init__(self, project: Path, confine: Path | None, room: int, base: str | None) -> None:
+        self.project, self.confine, self.room, self.base = project, confine, room, base
         self.texts: dict[Path, str] = {}
         self.skipped: dict[Path, str] = {}
         self.seen: set[Path] = set()
         self.listings: dict[Path, Listing] = {}
 
-    def add(self, pattern: str, base: Path) -> None:
-        path = base / pattern
+    def add(self, pattern: str, start: Path) -> None:
+        path = start / pattern
         if not os.path.lexists(path):
-            path = base / os.path.expanduser(pattern)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+            path = start / os.path.expanduser(pattern)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
         parts: tuple[str, ...] = ()
         if glob.has_magic(pattern):
             while not os.path.lexists(path):
@@ -62,6 +87,8 @@ class _Attachments:
             reason: str | None = KEY_FILE
         elif not os.access(path, os.F_OK):
             raise BadInput(f"cannot attach {pattern}: there is no such file. Check the path.")
+        elif any(forbidden(each.parent, [each.name], self._base_for(each)) for each in {path, real}):
+            raise BadInput(f"cannot attach {pattern}: it is {IGNORED}. Attach another file, or remove that rule.")
         elif self.confine and real.relative_to(self.confine).as_posix() not in self._listing(self.confine).sizes:
             raise BadInput(
                 f"{pattern} is ignored or private, so a problem file cannot attach it. "
@@ -69,8 +96,17 @@ class _Attachments:
             )
         else:
             reason = self._read(_real(path.parent) / path.name if real.is_file() else path)
+        if reason == BINARY and _IMAGE.search(pattern):
+            raise BadInput(
+                f"cannot attach {pattern}: it is an image, and seats read only text. "
+                "Describe it in the problem, or attach the text that it shows."
+            )
         if reason:
-            raise BadInput(f"cannot attach {pattern}: it is {reason}. Attach UTF-8 text that holds no keys.")
+            raise BadInput(f"cannot attach {pattern}: it is {reason}. Attach text that holds no keys.")
+
+    def _base_for(self, path: Path) -> str | None:
+        """The base is a commit of the project's repository, and of no other."""
+        return self.base if repository_of(_real(path)) == repository_of(self.project) else None
 
     def _add_many(self, pattern: str, folder: Path, parts: tuple[str, ...]) -> None:
         root = self.confine or folder
@@ -95,7 +131,7 @@ class _Attachments:
 
     def _listing(self, folder: Path) -> Listing:
         if folder not in self.listings:
-            self.listings[folder] = list_files(folder, project=self.confine or self.project)
+            self.listings[folder] = list_files(folder, (), self.confine or self.project, self._base_for(folder))
         return self.listings[folder]
 
     def _read(self, path: Path) -> str | None:
@@ -105,21 +141,25 @@ class _Attachments:
         try:
             with path.open("rb") as file:
                 data = file.read(HEAD)
-                if reason := unfit(data):
+                is_pdf = data.startswith(b"%PDF-")
+                if not is_pdf and (reason := unfit(data)):
                     return reason
-                data += file.read(max(self.room + 1 - len(data), 0))
+                is_notebook = path.suffix.lower() == ".ipynb"
+                limit = _MOSTLY_IMAGES if is_pdf or is_notebook else self.room
+                data += file.read(max(limit + 1 - len(data), 0))
         except OSError as error:
             return f"unreadable ({error.strerror})"
-        if len(data) > self.room:
+        if len(data) > limit:
             raise BadInput(
                 f"with {path.name}, the problem and its attachments are over the limit of 2 MB. "
                 "Attach less, or let the seats read the folder with --dir."
             )
         try:
-            self.texts[path] = decode(data, path.name)
-        except BadInput:
-            return "not UTF-8 text"
-        self.room -= len(data)
+            text = pdf_text(data, self.room) if is_pdf else as_text(data).replace("\r\n", "\n")
+        except NoText as error:
+            return str(error)
+        self.texts[path] = text
+        self.room -= 0 if is_notebook else len(text.encode(errors="replace"))
         self.seen.add(real)
         return None
 
@@ -136,7 +176,7 @@ def _ignored(root: Path, listing: Listing) -> dict[str, str]:
     for folder in ["", *sorted(f"{name}/" for name in above)]:
         with suppress(OSError):
             names = sorted(folder + path.name for path in (root / folder).iterdir() if path.name.isprintable())
-            ignored |= {name: "ignored or empty" for name in names if name not in listed and name not in above}
+            ignored |= {name: _NOT_LISTED for name in names if name not in listed and name not in above}
     return ignored
 
 
@@ -166,13 +206,3 @@ def _names(paths: list[Path], project: Path) -> dict[Path, str]:
 
 def _endings(path: Path) -> Iterator[str]:
     return ("/".join(path.parts[-count:]) for count in range(1, len(path.parts)))
-
-
-def _brief(skipped: dict[str, str]) -> dict[str, str]:
-    """The first few, rarest reason first, and a count of the rest."""
-    counts = Counter(skipped.values())
-    items = sorted(skipped.items(), key=lambda item: counts[item[1]])
-    named, rest = dict(items[:_MOST_NAMED]), items[_MOST_NAMED:]
-    if rest:
-        named[f"{len(rest):,} more"] = "; ".join(dict.fromkeys(reason for _, reason in rest))
-    return named

@@ -11,25 +11,52 @@ from synapse.errors import BadInput
 SECONDS = 60
 
 
-def git(folder: Path, *arguments: str, settings: Iterable[str] = (), limit: int = -1) -> bytes | None:
-    """At most `limit` bytes of its output; None if git fails or is not installed."""
+class GitFailed(BadInput):
+    """Git is missing or has refused. The message is git's own, which usually says what to do."""
+
+
+def git(
+    folder: Path, *arguments: str, settings: Iterable[str] = (), limit: int = -1, stdin: bytes = b"", index: str = ""
+) -> bytes:
+    """At most `limit` bytes of its output, which is empty if git finds nothing. `index` replaces the repository's."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG")}
     environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
-    settings = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", *settings)
+    if index:
+        environment["GIT_INDEX_FILE"] = index
+    settings = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.quotePath=false", *settings)
     command = ["git", "-C", str(folder), *(word for setting in settings for word in ("-c", setting)), *arguments]
     with tempfile.TemporaryFile() as output:
         try:
-            quiet = subprocess.DEVNULL
-            done = subprocess.run(command, env=environment, stdin=quiet, stdout=output, stderr=quiet, timeout=SECONDS)
+            done = subprocess.run(
+                command, env=environment, input=stdin, stdout=output, stderr=subprocess.PIPE, timeout=SECONDS
+            )
         except FileNotFoundError:
-            return None
+            raise GitFailed(f"git is needed to read {folder}, and is not installed. Install git.") from None
         except subprocess.TimeoutExpired:
             raise BadInput(f"git did not answer for {folder} within {SECONDS} s. Name a smaller folder.") from None
+        if done.returncode not in (0, 1):  # 1 is how git says that it found nothing
+            cause = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+            raise GitFailed(f"git cannot read {folder}: {cause[:1000]}")
         output.seek(0)
-        return None if done.returncode else output.read(limit)
+        return output.read(limit)
 
 
-def names(folder: Path, *arguments: str, settings: Iterable[str] = ()) -> list[str] | None:
+def line(folder: Path, *arguments: str) -> str:
+    """The output of a command that prints one line."""
+    return os.fsdecode(git(folder, *arguments)).removesuffix("\n")
+
+
+def names(folder: Path, *arguments: str, settings: Iterable[str] = (), stdin: bytes = b"") -> list[str]:
     """The output of a command that was given `-z`."""
-    output = git(folder, *arguments, settings=settings)
-    return None if output is None else os.fsdecode(output).split("\0")[:-1]
+    return os.fsdecode(git(folder, *arguments, settings=settings, stdin=stdin)).split("\0")[:-1]
+
+
+def without_filters(folder: Path) -> list[str]:
+    """Settings that turn off the programs which git would run on the files of the work tree."""
+    filters = names(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    return [f"{key}={'false' if key.endswith('.required') else ''}" for key in filters]
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The top of the checkout that holds the folder."""
+    return next((each for each in (folder, *folder.parents) if os.access(each / ".git", os.F_OK)), None)

@@ -1,5 +1,6 @@
 """Which files of a folder a seat may see. The snapshot and attached folders share these rules."""
 
+import codecs
 import os
 import re
 import stat
@@ -8,17 +9,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from synapse.errors import BadInput
-from synapse.project.unignored import is_dependency, is_ignored, unignored
+from synapse.files import LOST, as_text
+from synapse.project.unignored import IGNORE, forbidden, is_dependency, is_ignored, unignored
 
 MAX_FILES = 200_000
 HEAD = 8000
 """How many bytes tell text from binary, as in git."""
 
-KEY_FILE = "a .env or key file"
+KEY_FILE, BINARY, IGNORED = "a .env or key file", "binary", f"named in {IGNORE}"
+_OWN, _HISTORY, _INSTALLED = "Synapse's own files", "version control data", "dependencies or caches"
+NO_SOURCE = (BINARY, _OWN, _HISTORY, _INSTALLED)
+"""The reasons for leaving out what nobody expects a seat to read."""
 _KEY_NAME = re.compile(
     r"""\.env(?:[._~-].*)? | \.envrc | \.flaskenv | \.dev\.vars(?:\..*)?
     | (?: .*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfvars|tfvars\.json)
-        | id_(?:rsa|dsa|ecdsa|ed25519)[\w-]* | [._]netrc | kubeconfig
+        | id_(?:rsa|dsa|ecdsa|ed25519)[\w-]* | [._]netrc | tokens?\.json
+        | (?:.*\.)?kubeconfig(?:\.ya?ml)? | secrets?\.[\w-]+\.(?:json|ya?ml|toml|ini)
         | \.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto|vault-token)
         | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|csv))?
         | (?:client_secret|service[_-]?account).*\.json | oauth_creds\.json | application_default_credentials\.json
@@ -30,9 +36,19 @@ _KEY_FOLDERS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".env", ".envs", ".
 _KEY_PATHS = (".docker/config.json", ".codex/auth.json", "opencode/auth.json", "gh/hosts.yml")
 _VERSION_CONTROL = (".git", ".hg", ".svn", ".jj", "..")
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
+_SOURCE = re.compile(
+    r"""\.(?:sh|bash|zsh|ps[dm]?1|bat|cmd|vbs|reg|py|rb|php|pl|lua|[cm]?[jt]sx?|go|rs|java|kt|cs|swift|[ch](?:pp)?|cc
+      |sql|html?|xml|json|ya?ml|toml|ini|cfg|conf|config|tf|md|txt)$|(?:Docker|Make)file$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_CONTROL = re.compile(f"[\x01-\x08\x0e-\x1a\x1c-\x1f{LOST}]")
 _KEY_CONTENT = re.compile(rb'(?:\A(?:\xef\xbb\xbf)?\s*|"private_key": ?")-----BEGIN [A-Z ]*PRIVATE KEY')
-_SESSION_PARTS = {"opinions", "rebuttals", "briefs", "unusable", "session.json", "synthesis.json"}
-_SESSION_PARTS |= {"critique.md", "consensus.md", "plan.md"}
+_SESSION_PART = re.compile(
+    r"""(?:opinions|rebuttals|verifications?|briefs|unusable|edited|session|material|result|synthesis|classify|critique
+      |consensus|plan|rechecks?)(?:\.md|\.json)?|\.lock|\.writing-.*|.*\.sarif""",
+    re.VERBOSE,
+)
+"""What a session writes, for when its folder is also the project's."""
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -63,25 +79,56 @@ def is_private(path: Path, project: Path) -> bool:
     return bool(reserved) or is_key_path(within) or is_ignored(path, project)
 
 
+def is_binary(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is no text. UTF-16, or text with a stray NUL, is text."""
+    if head.startswith((b"%PDF-", b"SQLite format")) or head[257:262] == b"ustar":
+        return True
+    if b"\0" not in head:
+        return False
+    text = as_text(head if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else head.replace(b"\0", b""))
+    return len(_CONTROL.findall(text)) * 50 >= len(text)
+
+
+def is_source(path: Path) -> bool:
+    """Whether a file that was called binary is text or can be run as a script, so that a review has to see it."""
+    if _SOURCE.search(path.name):
+        return True
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return not path.suffix
+    with path.open("rb") as file:
+        head = file.read(HEAD)
+    return head.startswith(b"#!") or not is_binary(head)
+
+
 def unfit(head: bytes) -> str | None:
     """Why a file that starts with these bytes is left out, if it is."""
-    if b"\0" in head or head.startswith(b"%PDF-"):
-        return "binary"
+    if is_binary(head):
+        return BINARY
     return KEY_FILE if b"PRIVATE KEY" in head and _KEY_CONTENT.search(head) else None
 
 
-def list_files(folder: Path, exclude: Sequence[Path] = (), project: Path | None = None) -> Listing:
-    """The folder's regular files, in order, judged by name and place. `unfit` judges their contents."""
+def list_files(
+    folder: Path,
+    exclude: Sequence[Path] = (),
+    project: Path | None = None,
+    base: str | None = None,
+    checkout: tuple[Path, list[str]] | None = None,
+) -> Listing:
+    """The folder's regular files, in order, judged by name and place. `unfit` judges their contents.
+
+    A `checkout` is a copy of the folder at some commit, with its files' names, and is listed in the folder's place.
+    """
     root = Path(os.path.realpath(folder))
     if not os.access(root, os.R_OK | os.X_OK) or not root.is_dir():
         raise BadInput(f"{folder} is not a folder that can be read. Check the path.")
     if root.name.lower() in _KEY_FOLDERS:
         raise BadInput(f"{folder} is a folder of keys, which no model may read. Name another folder.")
-    rules = _Rules(root, exclude)
+    root, names = checkout or (root, unignored(root, project or root))
+    rules, hidden = _Rules(root, exclude), forbidden(folder, names, base)
     listing = Listing()
     links = []
-    for name in unignored(root, project or root):
-        if verdict := rules.judge(name):
+    for name in names:
+        if verdict := (name, IGNORED) if name in hidden else rules.judge(name):
             listing.skipped.setdefault(*verdict)
             continue
         try:
@@ -93,7 +140,7 @@ def list_files(folder: Path, exclude: Sequence[Path] = (), project: Path | None 
         elif stat.S_ISLNK(status.st_mode):
             links.append(name)
         else:
-            listing.skipped[name] = "not a regular file"
+            listing.skipped[name] = "a submodule without its files" if stat.S_ISDIR(status.st_mode) else "not a file"
         if len(listing.sizes) + len(links) > MAX_FILES:
             raise BadInput(
                 f"{folder} has over {MAX_FILES:,} files. Name a smaller folder, or list more in its .gitignore."
@@ -110,9 +157,12 @@ def list_files(folder: Path, exclude: Sequence[Path] = (), project: Path | None 
 
 
 def _is_session(folder: str) -> bool:
-    return os.access(f"{folder}/problem.md", os.F_OK) and (
-        os.access(f"{folder}/session.json", os.F_OK) or Path(folder, "opinions").is_dir()
-    )
+    """The runner's sessions hold `session.json`, and those that an agent wrote hold `opinions/`."""
+
+    def holds(*names: str) -> bool:
+        return any(os.access(f"{folder}/{name}", os.F_OK) for name in names)
+
+    return holds("session.json", "opinions/") and holds("problem.md", "briefs/", "consensus.md")
 
 
 class _Rules:
@@ -123,7 +173,7 @@ class _Rules:
         paths = [Path(os.path.realpath(path)) for path in exclude]
         self.excluded = {path.relative_to(root).as_posix() for path in paths if path.is_relative_to(root)}
         if _is_session(str(root)):
-            self.excluded |= _SESSION_PARTS
+            self.excluded |= {path.name for path in root.iterdir() if _SESSION_PART.fullmatch(path.name)}
         self.folders: dict[str, tuple[str, str] | None] = {"": None}
 
     def judge(self, name: str) -> tuple[str, str] | None:
@@ -131,6 +181,8 @@ class _Rules:
         parent, _, base = name.rpartition("/")
         if verdict := self._folder(parent):
             return verdict
+        if not base:
+            return name, "another checkout of this repository"
         if _UNPRINTABLE.search(name):
             return ascii(name), "its name is not plain text"
         reason = KEY_FILE if is_key_file(name) else self._reserved(name, base)
@@ -138,8 +190,8 @@ class _Rules:
 
     def _reserved(self, name: str, base: str) -> str | None:
         if base.lower() in _VERSION_CONTROL:
-            return "version control data"
-        return "Synapse's own files" if base.lower() == ".synapse" or name in self.excluded else None
+            return _HISTORY
+        return _OWN if base.lower() == ".synapse" or name in self.excluded else None
 
     def _folder(self, name: str) -> tuple[str, str] | None:
         if name not in self.folders:
@@ -155,7 +207,7 @@ class _Rules:
         if Path(path).is_symlink():
             return "a link to a folder"
         if is_dependency(path):
-            return "dependencies or caches"
+            return _INSTALLED
         if base.lower() in _KEY_FOLDERS:
             return "a folder of keys"
-        return "a session folder" if _is_session(path) else None
+        return _OWN if _is_session(path) else None

@@ -1,53 +1,71 @@
-"""Finds API keys and private keys in text, before it goes to a model. Nothing is ever checked over the network."""
+"""Finds keys that have a form of their own, such as an API key or a private key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
+from functools import cached_property
 from itertools import pairwise
-from threading import Lock
+from typing import Any
 
-# The detectors of detect-secrets for keys with a form of their own; its others (entropy, keywords, passwords in URLs,
-# JWTs) fire on ordinary code and hashes. Importing it takes longer than any scan, so each waits for a hint of its key.
-_DETECTORS = {
-    ("aws", "AWSKeyDetector"): r"A(?:KIA|SIA|BIA|CCA|3T.)[A-Z0-9]{16}|aws.{0,50}['\"][\w/+]{40}['\"]",
-    ("azure_storage_key", "AzureStorageKeyDetector"): r"AccountKey=",
-    ("discord", "DiscordBotTokenDetector"): r"\.[\w-]{6}\.[\w-]{27}",
-    ("github_token", "GitHubTokenDetector"): r"gh[pousr]_\w{36}",
-    ("gitlab_token", "GitLabTokenDetector"): r"gl[a-z]{2,5}-[\w-]{20}|GR1348941",
-    ("mailchimp", "MailchimpDetector"): r"-us\d",
-    ("pypi_token", "PypiTokenDetector"): r"pypi-Ag",
-    ("sendgrid", "SendGridDetector"): r"SG\.[\w-]{22}",
-    ("slack", "SlackDetector"): r"xox.-\d|hooks\.slack",
-    ("square_oauth", "SquareOAuthDetector"): r"sq0csp-",
-    ("stripe", "StripeDetector"): r"k_live_\w{24}",
-    ("telegram_token", "TelegramBotTokenDetector"): r":AA[\w-]{33}",
-}
-# Forms that it lacks. Its private key detector takes a header alone for a key, and so any code that parses one.
-_OTHERS = {
-    "Anthropic key": r"sk-ant-[\w-]{40,}",
-    "OpenRouter key": r"sk-or-v1-[A-Za-z0-9]{48,}",
-    "OpenAI key": r"sk-(?:proj|svcacct|admin|None)-[\w-]{40,}",
-    "OpenAI-style key": r"sk-[A-Za-z0-9]{32,}",
-    "xAI key": r"xai-[A-Za-z0-9]{60,}",
-    "Google API key": r"AIza[\w-]{35}(?![\w+/-])",
-    "Google client secret": r"GOCSPX-[\w-]{28}",
-    "Google access token": r"ya29\.[\w.-]{60,}",
-    "Groq key": r"gsk_[A-Za-z0-9]{48,}",
-    "Perplexity key": r"pplx-[A-Za-z0-9]{48}",
-    "Hugging Face token": r"hf_[A-Za-z0-9]{34}\b",
-    "GitHub token": r"github_pat_\w{60,}",
-    "npm token": r"npm_[A-Za-z0-9]{36}\b",
-    "Slack token": r"xapp-\d-\w{9,13}-\d{9,15}-[a-z0-9]{32,}",
-    "Stripe webhook secret": r"whsec_[A-Za-z0-9]{32,}",
-    "AWS secret key": r"(?i:(?:aws_?)?secret_?access_?key)\W{1,8}(?P<key>[A-Za-z0-9/+]{40})(?![\w/+])",
-    "private key": r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?s:(?!-----).){0,200}?(?<![A-Za-z0-9+/])(?P<key>[A-Za-z0-9+/]{60,}+)(?!\.\.\.)",
-}
-_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<!\dm)(?<!/bot)[A-Za-z0-9]")
+_FORMS = [
+    ("Anthropic key", r"sk-ant-[\w-]{40,}"),
+    ("OpenRouter key", r"sk-or-v1-[[:alnum:]]{48,}"),
+    ("OpenAI key", r"sk-(?:proj|svcacct|admin|None)-[\w-]{40,}"),
+    ("OpenAI-style key", r"sk-[[:alnum:]]{32,}"),
+    ("xAI key", r"xai-[[:alnum:]]{60,}"),
+    ("Google API key", r"AIza[\w-]{35,}"),
+    ("Google client secret", r"GOCSPX-[\w-]{28,}"),
+    ("Google access token", r"ya29\.[\w.-]{60,}"),
+    ("Groq key", r"gsk_[[:alnum:]]{48,}"),
+    ("Perplexity key", r"pplx-[[:alnum:]]{48,}"),
+    ("Hugging Face token", r"hf_[[:alnum:]]{34,}"),
+    ("AWS access key", r"A(?:KIA|SIA|BIA|CCA|3T[A-Z0-9])[A-Z0-9]{16}\b"),
+    ("AWS secret key", r"(?i:(?:aws_?)?secret_?access_?key)\W{1,8}([[:alnum:]/+]{40,})"),
+    ("Azure storage key", r"AccountKey=([[:alnum:]+/]{86}==)"),
+    ("Discord bot token", r"[MNO][[:alnum:]]{23,25}\.[\w-]{6}\.[\w-]{27,}"),
+    ("GitHub token", r"gh[pousr]_\w{36,}|github_pat_\w{60,}"),
+    ("GitLab token", r"(?:gl(?:pat|dt|ft|soat|rt|cbt|imt|ptt|agent|oas)-|GR1348941)[\w-]{20,}(?:\.[\w-]+)*"),
+    ("Mailchimp key", r"[0-9a-f]{32}-us\d{1,2}"),
+    ("npm token", r"npm_[[:alnum:]]{36,}"),
+    ("PyPI token", r"pypi-AgE[\w-]{80,}"),
+    ("SendGrid key", r"SG\.[\w-]{22}\.[\w-]{43,}"),
+    ("Slack token", r"xox[abposr]-(?:\d+-)+[[:alnum:]]+|xapp-\d-\w+-\d+-[a-z0-9]{32,}"),
+    ("Slack webhook", r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})"),
+    ("Square secret", r"sq0csp-[\w-]{43,}"),
+    ("Stripe key", r"[rs]k_live_[[:alnum:]]{24,}"),
+    ("Stripe webhook secret", r"whsec_[[:alnum:]]{32,}"),
+    ("Telegram bot token", r"\d{8,10}:AA[\w-]{33,}"),
+    ("private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?s:.){0,200}?([[:alnum:]+/]{60,})[^\w.+/]"),
+]
+_START = r"(?:^|[^[:alnum:]]|\\[nrt]|%[0-9A-F]{2}|\[[\d;]*m|/bot)"
 """A key does not start inside a word, but may after an escape, a colour code or Telegram's /bot."""
-_PLACEHOLDER = re.compile(r"(?i:example|placeholder|redacted|[_-](?:your|dummy|fake)[_-]|x{8})|\A[a-z_-]+\Z")
-_IMPORTING = Lock()
+_STAND_IN = re.compile(rb"(?i:example|placeholder|redacted|[_-](?:your|dummy|fake)[_-]|x{8})|\A[a-z_-]+\Z")
+
+
+class Patterns:
+    """Searches for many patterns in one pass. RE2 takes linear time whatever the text, but has no lookaround."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = [pattern.encode() for pattern in patterns]
+
+    @cached_property
+    def _compiled(self) -> tuple[Any, list[Any]]:
+        import re2
+
+        together = re2.Set.SearchSet()
+        for pattern in self.patterns:
+            together.Add(pattern)
+        together.Compile()
+        return together, [re2.compile(pattern) for pattern in self.patterns]
+
+    def matches(self, data: bytes) -> Iterator[tuple[int, Any]]:
+        """Each match, with the index of its pattern."""
+        together, each = self._compiled
+        for index in together.Match(data) or ():
+            yield from ((index, match) for match in each[index].finditer(data))
+
+
+_KEYS = Patterns(f"{_START}({form})" for _, form in _FORMS)
 
 
 @dataclass(frozen=True)
@@ -57,33 +75,21 @@ class Secret:
 
 
 def find_secret(text: str) -> Secret | None:
-    """The first secret in the text. Its value is never kept."""
-    found = []
-    for kind, pattern in _patterns(text):
-        if match := next(filter(_is_real, pattern.finditer(text)), None):
-            found.append((match.start(), kind))
-    if not found:
-        return None
-    start, kind = min(found)
-    return Secret(text.count("\n", 0, start) + 1, kind)
+    """The first key in the text. Its value is never kept."""
+    data = text.encode(errors="replace")
+    first = min(keys(data), default=None)
+    return Secret(data.count(b"\n", 0, first[0]) + 1, first[3]) if first else None
 
 
-def _patterns(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
-    for kind, pattern in _OTHERS.items():
-        yield kind, re.compile(pattern, re.ASCII)
-    for (module, name), hint in _DETECTORS.items():
-        if re.search(hint, text):
-            with _IMPORTING:  # its modules import each other in a circle
-                detector = getattr(import_module(f"detect_secrets.plugins.{module}"), name)
-            yield from ((detector.secret_type, pattern) for pattern in detector.denylist)
+def keys(data: bytes) -> Iterator[tuple[int, int, int, str]]:
+    """For each key: where its form starts, where its secret part starts and ends, and its kind."""
+    for index, match in _KEYS.matches(data):
+        start, end = match.span(match.re.groups)
+        if end - start >= 20 and not is_stand_in(data[start:end]):
+            yield match.start(1), start, end, _FORMS[index][0]
 
 
-def _is_real(match: re.Match[str]) -> bool:
-    """Not a piece of a longer word, nor a stand-in such as xxxx or 1234abcd."""
-    key = match.groupdict().get("key")
-    if key is None:
-        key = match[0]
-        if len(key) < 20 or _MID_WORD.match(match.string, match.start()):
-            return False
-    orderly = sum(ord(after) - ord(before) in (0, 1) for before, after in pairwise(key))
-    return orderly < len(key) * 0.6 and not _PLACEHOLDER.search(key)
+def is_stand_in(key: bytes) -> bool:
+    """Whether the key is plainly made up, such as xxxx or 1234abcd."""
+    orderly = sum(after - before in (0, 1) for before, after in pairwise(key))
+    return orderly >= len(key) * 0.6 or bool(_STAND_IN.search(key))

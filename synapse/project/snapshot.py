@@ -2,15 +2,19 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from synapse.errors import BadInput
-from synapse.files import MB
-from synapse.project.listing import HEAD, list_files, unfit
+from synapse.files import MB, as_text
+from synapse.project.listing import HEAD, NO_SOURCE, list_files, unfit
+from synapse.project.revisions import check_out, ends
+from synapse.project.screening import Screen
 
 MAX_BYTES = 2000 * MB
+MAX_FILE = 50 * MB
 
 
 @dataclass(frozen=True)
@@ -27,23 +31,33 @@ class Snapshot:
 def take(
     project: Path, into: Path, exclude: Sequence[Path] = (), *, base: str | None = None, allow_secrets: bool = False
 ) -> Snapshot:
-    """Copy the text files that seats may see into an empty folder, which the caller removes."""
-    sizes = list_files(project, [*exclude, into]).sizes
-    _check_size(project, sizes)
+    """Copy the text files that seats may see into an empty folder, which the caller removes.
+
+    If `base` is a range, the files are those of its last commit.
+    """
+    screen = Screen(project, base, allow_secrets)
     files = []
     digest = hashlib.sha256()
     folders = {""}
-    for name in sizes:
-        try:
-            content = _copy(f"{project}/{name}", into, name, folders)
-        except OSError as error:
-            raise BadInput(
-                f"cannot copy {name} to {into}: {error.strerror}. Free some space, or set TMPDIR to another folder."
-            ) from None
-        if content:
+    with tempfile.TemporaryDirectory(prefix="synapse-commit-") as scratch:
+        last = ends(base)[1] if base else ""
+        checkout = check_out(project, last, Path(scratch).resolve()) if last else None
+        source = checkout[0] if checkout else project
+        listing = list_files(project, [*exclude, into], base=base, checkout=checkout)
+        _check_size(source, {name: size for name, size in listing.sizes.items() if size <= MAX_FILE})
+        for name, size in listing.sizes.items():
+            content = _read(f"{source}/{name}", size)
+            if isinstance(content, str):
+                listing.skipped[name] = content
+                continue
+            content = screen.text(as_text(content), name, "the snapshot").encode()
+            _write(content, into, name, folders)
             files.append(name)
-            digest.update(os.fsencode(name) + b"\0" + content)
-    return Snapshot(into, tuple(files), digest.hexdigest()[:20])
+            digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(content).digest())
+    for name, reason in listing.skipped.items():
+        if reason not in NO_SOURCE:
+            screen.note(f"Not in the snapshot ({reason})", name)
+    return Snapshot(into, tuple(files), digest.hexdigest()[:20], screen.notes)
 
 
 def _check_size(project: Path, sizes: dict[str, int]) -> None:
@@ -68,23 +82,27 @@ def _check_size(project: Path, sizes: dict[str, int]) -> None:
             )
 
 
-def _copy(path: str, into: Path, name: str, folders: set[str]) -> bytes | None:
-    """The hash of what was copied, or None for a file that is unfit, unreadable or gone."""
+def _read(path: str, size: int) -> bytes | str:
+    """The file's bytes, or the reason why it is left out."""
     try:
-        source = open(path, "rb", buffering=0)  # noqa: PTH123, SIM115 (a Path for each file is a third of the time)
-    except (FileNotFoundError, PermissionError):
-        return None
-    with source:
-        chunk = source.read(HEAD)
-        if unfit(chunk):
-            return None
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file is a third of the time)
+            head = file.read(HEAD)
+            if reason := unfit(head):
+                return reason
+            return head + file.readall() if size <= MAX_FILE else f"over {MAX_FILE / MB:g} MB"
+    except OSError:
+        return "unreadable"
+
+
+def _write(content: bytes, into: Path, name: str, folders: set[str]) -> None:
+    """`folders` are those already made."""
+    try:
         if (folder := name.rpartition("/")[0]) not in folders:
             (into / folder).mkdir(parents=True, exist_ok=True)
             folders.add(folder)
-        content = hashlib.sha256()
         with open(f"{into}/{name}", "wb", buffering=HEAD) as copy:  # noqa: PTH123
-            while chunk:
-                content.update(chunk)
-                copy.write(chunk)
-                chunk = source.read(1 << 16)
-    return content.digest()
+            copy.write(content)
+    except OSError as error:
+        raise BadInput(
+            f"cannot copy {name} to {into}: {error.strerror}. Free some space, or set TMPDIR to another folder."
+        ) from None

@@ -1,25 +1,22 @@
-"""The files of a folder that .gitignore does not hide. Git answers where it is installed."""
+"""What `.gitignore` and `.synapse/ignore` hide. Git reads both, also in a folder that is no repository."""
 
 import os
-import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from synapse.errors import BadInput
+from synapse.files import as_text
 from synapse.project import git
+from synapse.project.revisions import files_at, read_at
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
+IGNORE = ".synapse/ignore"
 _DEPENDENCIES = {"node_modules", "bower_components", "__pycache__", ".venv", ".tox", ".nox", ".terraform"}
 _DEPENDENCIES |= {".mypy_cache", ".pytest_cache", ".ruff_cache", ".gradle"}
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={name}/" for name in _DEPENDENCIES))
-
-_Ignores = list[tuple[str, "GitIgnoreSpec"]]
-"""The ignore files in force, innermost first, each with the path of its folder."""
 
 
 def is_dependency(folder: str) -> bool:
@@ -27,18 +24,13 @@ def is_dependency(folder: str) -> bool:
     return folder.rpartition("/")[2] in _DEPENDENCIES or any(os.access(f"{folder}/{m}", os.F_OK) for m in _MARKERS)
 
 
-def unignored(root: Path, project: Path) -> Iterator[str]:
-    """Relative names, with forward slashes, of all but folders. Some may be of deleted files.
+def unignored(root: Path, project: Path) -> list[str]:
+    """Relative names, with forward slashes. Some may be of deleted files, and one that ends in a slash is a checkout.
 
     The rules of the repository around the folder apply, or else the project's, unless they hide all of it.
     """
     top = _top(root, project)
-    names = _list(root, top)
-    if first := next(names, None):
-        yield first
-        yield from names
-    elif top != root:
-        yield from _list(root, root)
+    return list(_list(root, top)) or list(_list(root, root))
 
 
 def is_ignored(path: Path, project: Path) -> bool:
@@ -48,78 +40,77 @@ def is_ignored(path: Path, project: Path) -> bool:
     return any(path.iterdir()) and next(names, None) is None if path.is_dir() else path.name not in names
 
 
+def forbidden(folder: Path, names: Collection[str], base: str | None = None) -> set[str]:
+    """Those of a folder's files that a `.synapse/ignore` in any folder above them names.
+
+    With a `base`, the repository's rules are read as they were then, so that a change cannot hide itself.
+    """
+    folder = Path(os.path.realpath(folder))
+    inner = {folder / name for name in {name.rpartition("/")[0] for name in names}}
+    places = {place for each in inner for place in (each, *each.parents)}
+    rules = {place: (place / IGNORE).read_bytes() for place in places if os.path.isfile(f"{place}/{IGNORE}")}  # noqa: PTH113
+    if base and (top := git.repository_of(folder)):
+        rules = {place: text for place, text in rules.items() if git.repository_of(place) != top}
+        found = (name for name in files_at(top, base, ".") if f"/{name}".endswith(f"/{IGNORE}"))
+        rules |= {(top / name).parent.parent: read_at(top, base, name) for name in found}
+    if not rules:
+        return set()
+    # Git applies the rules, as the .gitignore files of an empty tree that stands for the whole disk.
+    with _empty_repository() as empty, tempfile.TemporaryDirectory(prefix="synapse-rules-") as tree:
+        for place, text in rules.items():
+            (copy := Path(tree, *place.parts[1:])).mkdir(parents=True, exist_ok=True)
+            (copy / ".gitignore").write_bytes(as_text(text).encode())
+        prefix = "/".join([".", *folder.parts[1:], ""])
+        asked = b"".join(os.fsencode(f"{prefix}{name}\0") for name in names)
+        command = (empty, f"--work-tree={tree}", "check-ignore", "-z", "--stdin", "--no-index")
+        hidden = git.names(Path(tree), *command, settings=[f"core.excludesFile={os.devnull}"], stdin=asked)
+    return {name.removeprefix(prefix) for name in hidden}
+
+
 def _top(root: Path, project: Path) -> Path:
-    around = (each for each in (root, *root.parents) if os.access(each / ".git", os.F_OK))
-    return next(around, project if root.is_relative_to(project) else root)
+    return git.repository_of(root) or (project if root.is_relative_to(project) else root)
 
 
 def _list(root: Path, top: Path) -> Iterator[str]:
-    names = _ask_git(root, top)
-    if names is None:
-        ignores: _Ignores = []
-        for parent in reversed(root.parents):
-            if parent.is_relative_to(top):
-                ignores = _with_own(parent.as_posix(), ignores)
-        yield from _walk(root.as_posix(), "", ignores)
-        return
-    for name in names:
-        # Git lists a submodule or a nested repository as one entry.
+    for name in _ask_git(root, top) if shutil.which("git") else _every_file(root, top):
+        # Git lists a submodule as one entry, and any other checkout as one entry that ends in a slash.
         if not os.access(f"{root}/{name}/.git", os.F_OK):
             yield name
         elif (inner := root / name) != root and os.path.realpath(inner) == str(inner):
-            yield from (f"{name.rstrip('/')}/{each}" for each in _list(inner, inner))
+            if name.endswith("/") and (_holds_head(top, inner) or _holds_head(inner, top)):
+                yield name
+            else:
+                yield from (f"{name.rstrip('/')}/{each}" for each in _list(inner, inner))
 
 
-def _ask_git(root: Path, top: Path) -> list[str] | None:
-    if not shutil.which("git"):
-        return None
-    names = git.names(root, f"--work-tree={top}", *_UNTRACKED, "--cached") if os.access(top / ".git", os.F_OK) else None
-    if names is None:
-        # No repository, or one that git does not trust: an empty one reads the .gitignore files just as well.
-        with tempfile.TemporaryDirectory(prefix="synapse-git-") as empty:
-            git.names(Path(empty), "init", "--bare", "--quiet", "--template=")
-            names = git.names(root, f"--git-dir={empty}", f"--work-tree={top}", *_UNTRACKED)
+def _holds_head(repository: Path, other: Path) -> bool:
+    """Whether the other's latest commit is in this repository too, as it is for a work tree or a clone."""
+    with suppress(git.GitFailed):
+        head = git.line(other, "rev-parse", "--verify", "HEAD")
+        return bool(git.line(repository, "cat-file", "-t", head))
+    return False
+
+
+def _ask_git(root: Path, top: Path) -> list[str]:
+    if os.access(top / ".git", os.F_OK):
+        with suppress(git.GitFailed):
+            return git.names(root, f"--work-tree={top}", *_UNTRACKED, "--cached")
+    # No repository, or one that git does not trust: an empty one reads the .gitignore files just as well.
+    with _empty_repository() as empty:
+        return git.names(root, empty, f"--work-tree={top}", *_UNTRACKED)
+
+
+@contextmanager
+def _empty_repository() -> Iterator[str]:
+    """The option that points git at one."""
+    with tempfile.TemporaryDirectory(prefix="synapse-git-") as empty:
+        git.git(Path(empty), "init", "--bare", "--quiet", "--template=")
+        yield f"--git-dir={empty}"
+
+
+def _every_file(root: Path, top: Path) -> list[str]:
+    """Without git, only a folder that has nothing to ignore can be read."""
+    names = [path.relative_to(root).as_posix() for path in root.rglob("*") if not path.is_dir()]
+    if top != root or (top / ".git").exists() or any(name.endswith(".gitignore") for name in names):
+        raise BadInput(f"git is needed to tell which files of {root} are ignored. Install git, or pass --general.")
     return names
-
-
-def _with_own(folder: str, ignores: _Ignores) -> _Ignores:
-    from pathspec import GitIgnoreSpec
-
-    if os.access(f"{folder}/.git", os.F_OK):
-        ignores = []
-    for path in (Path(folder, ".git/info/exclude"), Path(folder, ".gitignore")):
-        if os.access(path, os.R_OK) and path.is_file():
-            lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-            ignores = [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))), *ignores]
-    return ignores
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, where pathspec would refuse the whole file."""
-    from pathspec import GitIgnoreSpec
-
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
-
-
-def _hidden(path: str, ignores: _Ignores) -> bool:
-    verdicts = (spec.check_file(path[len(folder) + 1 :]).include for folder, spec in ignores)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _walk(folder: str, prefix: str, ignores: _Ignores) -> Iterator[str]:
-    ignores = _with_own(folder, ignores)
-    try:
-        entries = list(os.scandir(folder))
-    except OSError:
-        return
-    for entry in entries:
-        path = f"{folder}/{entry.name}"
-        if not entry.is_dir(follow_symlinks=False):
-            if not _hidden(path, ignores):
-                yield prefix + entry.name
-        elif entry.name != ".git" and not is_dependency(path) and not _hidden(f"{path}/", ignores):
-            yield from _walk(path, f"{prefix}{entry.name}/", ignores)

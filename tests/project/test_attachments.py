@@ -6,6 +6,7 @@ import pytest
 from synapse.errors import BadInput
 from synapse.project.attachments import attach
 from synapse.project.document import Document
+from synapse.project.screening import Screen
 from tests.project.trees import PNG, write
 
 
@@ -13,7 +14,7 @@ from tests.project.trees import PNG, write
 def project(tmp_path):
     write(tmp_path, {"outside/notes.md": "outside"})
     files = {"src/app.py": "app", "src/deep/db.py": "db", "src/logo.png": PNG, "src/.env": "A=1", "src/run.log": "log"}
-    files |= {".gitignore": "*.log\n", ".git/config": "", "[id].md": "id", "i.md": "i", "old.txt": b"caf\xe9"}
+    files |= {".gitignore": "*.log\n", ".git/config": "", "[id].md": "id", "i.md": "i"}
     root = write(tmp_path / "project", files)
     for name, target in {"out": "../outside", "out.md": "../outside/notes.md", "env.txt": "src/.env"}.items():
         (root / name).symlink_to(target)
@@ -21,7 +22,7 @@ def project(tmp_path):
 
 
 def names(project, *patterns, confine=None, room=1000):
-    return [document.name for document in attach(patterns, project, project, confine, room)[0]]
+    return [document.name for document in attach(patterns, project, Screen(project), confine, room)]
 
 
 @pytest.mark.parametrize("confined", [False, True])
@@ -41,16 +42,18 @@ def test_attaches_files_folders_and_globs_once(project, patterns, expected, conf
 
 
 def test_a_folder_names_what_it_skips(project):
-    _, skipped = attach(["src"], project, project, None, 1000)
-    assert skipped == {"src/.env": "a .env or key file", "src/logo.png": "binary", "src/run.log": "ignored or empty"}
+    attach(["src"], project, screen := Screen(project), None, 1000)
+    assert sorted(screen.notes) == [
+        "Not attached (a .env or key file): src/.env.",
+        "Not attached (binary): src/logo.png.",
+        "Not attached (ignored or empty): src/run.log.",
+    ]
 
 
 def test_many_skipped_files_are_counted(project):
     write(project, {f"src/{number}.png": PNG for number in range(100)})
-    _, skipped = attach(["src"], project, project, None, 1000)
-    assert len(skipped) == 21
-    assert skipped["83 more"] == "binary"
-    assert "src/.env" in skipped
+    attach(["src"], project, screen := Screen(project), None, 1000)
+    assert screen.notes[0].endswith(".png and 81 more.")
 
 
 def test_a_folder_follows_the_projects_rules_without_a_repository(project):
@@ -60,7 +63,7 @@ def test_a_folder_follows_the_projects_rules_without_a_repository(project):
 
 def test_paths_start_at_the_base_and_text_is_cleaned(project):
     write(project, {"src/win.txt": b"\xef\xbb\xbfa\r\nb\r\n"})
-    assert attach(["win.txt"], project / "src", project, project, 1000)[0] == [Document("src/win.txt", "a\nb\n")]
+    assert attach(["win.txt"], project / "src", Screen(project), project, 1000) == [Document("src/win.txt", "a\nb\n")]
 
 
 def test_outside_files_get_the_shortest_name_that_tells_them_apart(project, tmp_path, monkeypatch):
@@ -72,7 +75,7 @@ def test_a_flag_may_name_an_ignored_file_or_a_pipe(project):
     reader, writer = os.pipe()
     os.write(writer, b"piped")
     os.close(writer)
-    documents, _ = attach(["src/run.log", f"/dev/fd/{reader}"], project, project, None, 1000)
+    documents = attach(["src/run.log", f"/dev/fd/{reader}"], project, Screen(project), None, 1000)
     os.close(reader)
     assert documents == [Document("src/run.log", "log"), Document(str(reader), "piped")]
 
@@ -84,8 +87,7 @@ def test_a_flag_may_name_an_ignored_file_or_a_pipe(project):
         ("x" * 5000, "no such file"),
         ("~nobody-at-all/x", "no such file"),
         ("", "not a path"),
-        ("src/logo.png", "binary"),
-        ("old.txt", "not UTF-8"),
+        ("src/logo.png", "an image"),
         ("src/.env", "key file"),
         ("env.txt", "key file"),
         ("*.rs", "matches no"),

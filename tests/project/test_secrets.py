@@ -1,8 +1,6 @@
 import base64
 import random
 import string
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,10 +85,3 @@ def test_threads_do_not_disturb_each_other():
     with ThreadPoolExecutor(8) as pool:
         found = pool.map(find_secret, ["\n" * number + key for number, (_, key) in enumerate(KEYS)])
     assert [secret.line for secret in found] == list(range(1, len(KEYS) + 1))
-
-
-def test_a_plain_problem_does_not_load_the_library():
-    code = (
-        "from synapse.project.secrets import *; find_secret('Why?'); import sys; print('detect_secrets' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

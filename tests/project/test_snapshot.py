@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from synapse.errors import BadInput
-from synapse.project import listing, snapshot
-from tests.project.trees import PNG, commit, git, private_key, write
+from synapse.project import changes, listing, snapshot
+from tests.project.trees import PNG, commit, git, noise, private_key, write
 
 
 @pytest.fixture
@@ -17,26 +17,20 @@ def project(tmp_path):
 
 @pytest.fixture
 def take(tmp_path):
-    return lambda project, *exclude: snapshot.take(project, Path(tempfile.mkdtemp(dir=tmp_path)), exclude)
+    return lambda project, *exclude, **more: snapshot.take(
+        project, Path(tempfile.mkdtemp(dir=tmp_path)), exclude, **more
+    )
 
 
-@pytest.fixture(params=["repository", "plain folder", "git not installed"])
-def anywhere(request, project, monkeypatch):
+@pytest.fixture(params=["repository", "plain folder"])
+def anywhere(request, project):
     if request.param == "repository":
         commit(project)
-    if request.param == "git not installed":
-        monkeypatch.setenv("PATH", "")
     return project
 
 
-@pytest.fixture(params=[True, False], ids=["git", "no git"])
-def settle(request, monkeypatch):
-    """Called once the repositories are made."""
-    return lambda: request.param or monkeypatch.setenv("PATH", "")
-
-
 def test_copies_todays_text_files_and_nothing_else(anywhere, take):
-    write(anywhere, {"app.py": "changed\n", "a b/née.txt": b"caf\xe9\r\n", "empty": "", "logo.png": PNG})
+    write(anywhere, {"app.py": "changed\n", "a b/née.txt": "café\r\n", "empty": "", "logo.png": PNG})
     os.mkfifo(anywhere / "pipe")
     taken = take(anywhere)
     assert taken.files == ("a b/née.txt", "app.py", "empty")
@@ -63,7 +57,8 @@ def test_leaves_out_keys_sessions_and_dependencies(anywhere, take):
 
 
 def test_a_session_in_the_projects_own_folder_shows_no_replies(project, take):
-    write(project, {"problem.md": "", "opinions/a.md": "", "consensus.md": ""})
+    write(project, {"problem.md": "", "opinions/a.md": "", "consensus.md": "", "result.json": ""})
+    write(project, dict.fromkeys(["material.json", "recheck.md", "classify.md", "edited/plan.md", ".lock"], ""))
     assert take(project).files == ("app.py", "problem.md")
 
 
@@ -90,26 +85,23 @@ def test_tracked_files_are_judged_as_they_are_now(project, take, tmp_path):
     assert take(project).files == (".gitignore", "app.py", "kept.log")
 
 
-def test_a_subfolder_follows_its_repositorys_rules(project, take, settle):
+def test_a_subfolder_follows_its_repositorys_rules(project, take):
     commit(write(project, {".gitignore": "*.log\n", "sub/a.py": "", "sub/a.log": ""}))
-    settle()
     assert take(project / "sub").files == ("a.py",)
 
 
 @pytest.mark.parametrize("rule", ["scratch/", "scratch/*", "*"])
-def test_a_folder_that_its_repository_ignores_follows_its_own_rules(project, take, settle, rule):
+def test_a_folder_that_its_repository_ignores_follows_its_own_rules(project, take, rule):
     commit(project)
     write(project, {".gitignore": rule, "scratch/.gitignore": "*.log", "scratch/a.py": "", "scratch/a.log": ""})
-    settle()
     assert take(project / "scratch").files == (".gitignore", "a.py")
 
 
-def test_reads_submodules_and_nested_repositories(project, take, tmp_path, settle):
+def test_reads_submodules_and_nested_repositories(project, take, tmp_path):
     files = {".gitignore": "*.log\n", "x.py": "", "x.log": ""}
     git(commit(project), "submodule", "add", str(commit(write(tmp_path / "library", files))), "module")
     write(project / "module", files)
     commit(write(project / "nested", files))
-    settle()
     expected = ".gitmodules app.py module/.gitignore module/x.py nested/.gitignore nested/x.py"
     assert " ".join(take(project).files) == expected
 
@@ -146,7 +138,8 @@ def test_the_digest_follows_names_and_contents_only(project, take):
 def test_too_much_is_refused_before_any_copy(project, tmp_path, monkeypatch):
     into = tmp_path / "into"
     into.mkdir()
-    os.truncate(write(project, {"big.txt": "x" * 9000}) / "big.txt", snapshot.MAX_BYTES)
+    for number in range(41):
+        os.truncate(write(project, {f"{number}.txt": "x" * 9000}) / f"{number}.txt", snapshot.MAX_FILE)
     with pytest.raises(BadInput, match="over 2 GB"):
         snapshot.take(project, into)
     monkeypatch.setattr(listing, "MAX_FILES", 1)
@@ -164,3 +157,51 @@ def test_binaries_do_not_count_towards_the_size_limit(project, take):
 def test_the_project_must_be_a_folder(project, take, name):
     with pytest.raises(BadInput, match="not a folder"):
         take(project / name)
+
+
+def test_secrets_are_masked_and_every_loss_is_named(project, take):
+    key = "sk-ant-api03-" + noise(95)
+    files = {"llm.py": f'a\nKEY = "{key}"\nb\n', "old.txt": b"caf\xe9", ".env": "", "big.txt": "x" * 9000}
+    write(project, files | {"a.ps1": "héllo".encode("utf-16"), "a.sh": "#\0"})
+    os.truncate(project / "big.txt", snapshot.MAX_FILE + 1)
+    taken = take(project)
+    texts = [(taken.root / name).read_text("utf-8") for name in ("llm.py", "a.ps1", "a.sh")]
+    assert texts == ['a\nKEY = "[masked]"\nb\n', "héllo", "#␀"]
+    assert taken.notes == [
+        "Secrets are masked in the snapshot: llm.py.",
+        "Not UTF-8, so some characters are lost in the snapshot: old.txt.",
+        "Not in the snapshot (a .env or key file): .env.",
+        "Not in the snapshot (over 50 MB): big.txt.",
+    ]
+    assert key in (take(project, allow_secrets=True).root / "llm.py").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_synapse_ignore_hides_files_from_any_folder_below_it(anywhere, take, encoding):
+    rules = "/sub/données/\r\n\r\n*.csv\r\n!keep.csv\r\n".encode(encoding)
+    write(anywhere, dict.fromkeys(["sub/données/a", "sub/a.csv", "sub/keep.csv", "sub/own", "own"], ""))
+    write(anywhere, {".synapse/ignore": rules, "sub/.synapse/ignore": "own"})
+    (anywhere / "link").symlink_to("sub/a.csv")
+    assert take(anywhere).files == ("app.py", "own", "sub/keep.csv")
+    assert take(anywhere / "sub").notes == ["Not in the snapshot (named in .synapse/ignore): a.csv, données/a, own."]
+
+
+def test_a_base_brings_its_own_synapse_ignore(project, take):
+    commit(write(project, {".synapse/ignore": "hush", "hush": ""}))
+    write(project, {".synapse/ignore": "app.py"})
+    assert take(project, base=changes.commit(project, "HEAD")).files == ("app.py",)
+
+
+def test_other_checkouts_of_the_repository_are_left_out(project, take):
+    git(commit(project), "worktree", "add", "trees/fix")
+    git(project, "clone", ".", "copy")
+    taken = take(project)
+    assert taken.files == ("app.py",)
+    assert taken.notes == ["Not in the snapshot (another checkout of this repository): copy/, trees/fix/."]
+
+
+def test_without_git_only_a_folder_that_ignores_nothing_is_read(project, take, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert take(project).files == ("app.py",)
+    with pytest.raises(BadInput, match="Install git"):
+        take(write(project, {"sub/.gitignore": "*.log"}))

@@ -1,0 +1,103 @@
+"""Makes text fit for seats to read, and keeps account of every file that loses something on the way."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from synapse.files import LOST
+from synapse.project.diffs import Section, is_generated, sections
+from synapse.project.git import repository_of
+from synapse.project.listing import BINARY, IGNORED, KEY_FILE, is_key_path, is_source
+from synapse.project.masking import mask
+from synapse.project.unignored import IGNORE, forbidden
+
+SUBMODULE = "inside a submodule"
+_NOTEBOOK_IMAGE = re.compile(r'("(?:image/\w+|application/pdf)": ")(?:[A-Za-z0-9+/=]|\\n){100,}+"')
+_CODE = re.compile(r"[;|&][A-Za-z./]|[A-Za-z]\(")
+
+
+@dataclass
+class Screen:
+    """`folder` is the project, and `base` is the commit whose `.synapse/ignore` applies."""
+
+    folder: Path
+    base: str | None = None
+    allow_secrets: bool = False
+    unseen: list[str] = field(default_factory=list)
+    """Files whose text matters to a review and reaches no seat."""
+    _noted: dict[str, list[str]] = field(default_factory=dict)
+
+    def note(self, what: str, name: str, unseen: bool = False) -> None:
+        name = name if name.isprintable() else ascii(name)
+        self._noted.setdefault(what, []).append(name)
+        if unseen and not is_generated(name):
+            self.unseen.append(name)
+
+    @property
+    def notes(self) -> list[str]:
+        """One sentence for each thing that was done, with its files."""
+        return [f"{what}: {some(names)}." for what, names in self._noted.items()]
+
+    def text(self, text: str, name: str, where: str) -> str:
+        """One file's text without its secrets, or a notebook's images. Every line keeps its number."""
+        if name.lower().endswith(".ipynb"):
+            text, images = _NOTEBOOK_IMAGE.subn(r'\1…"', text)
+            if images:
+                self.note(f"Images are left out of notebooks in {where}", name)
+        if LOST in text:
+            self.note(f"Not UTF-8, so some characters are lost in {where}", name)
+        if not self.allow_secrets and (masked := mask(text, name)) != text:
+            self.note(f"Secrets are masked in {where}", name)
+            return masked
+        return text
+
+    def document(self, text: str, name: str) -> str:
+        """Attached or piped text. If it holds a diff, each file in that is treated as the file itself would be."""
+        parts = sections(text)
+        if any(part.names for part in parts):
+            return self.diff(parts, name, repository_of(self.folder) or self.folder)
+        return self.text(text, name, "the attachments")
+
+    def diff(self, parts: list[Section], name: str, folder: Path) -> str:
+        """The diff's text. Its names start at `folder`, which for git is the repository's top unless it is told."""
+        names = {each for part in parts for each in part.names}
+        plain = [each for each in names if not {"", ".", ".."} & set(each.split("/"))]
+        ignored = forbidden(folder, plain, self.base)
+        # Without a base to read the rules at, a change to them may be hiding the rest of that change.
+        trusted = bool(self.base) or not any(each.endswith(IGNORE) for each in names)
+        shown = []
+        for part in parts:
+            if not part.names:
+                shown.append(self.text(part.text, name, "the attachments"))
+                continue
+            if not ignored.isdisjoint(part.names):
+                reason, unseen = IGNORED, not (trusted and ignored.issuperset(part.names))
+            elif any(is_key_path(Path(each)) for each in part.names):
+                reason, unseen = KEY_FILE, True
+            elif part.is_submodule:
+                reason, unseen = SUBMODULE, True
+            elif part.is_binary:
+                unseen = is_source(folder / part.name)
+                reason = "text that git shows as binary" if unseen else BINARY
+            else:
+                shown.append(self._changed(part))
+                continue
+            self.note(f"Not in the diff ({reason})", part.name, unseen)
+            if unseen:  # seats are still told that it changed
+                shown.append(part.text.partition("\n")[0] + "\n")
+        return "".join(shown)
+
+    def _changed(self, part: Section) -> str:
+        text = self.text(part.text, part.name, "the diff")
+        # A password may hold `;` or `(`, and so may code that poses as one. Nobody has read it, so the gate holds.
+        for before, after in zip(part.text.split("\n"), text.split("\n"), strict=True):
+            if before.startswith("+") and len(_CODE.findall(before)) > len(_CODE.findall(after)):
+                self.note("A masked value in the diff could be code", part.name, unseen=True)
+        return text
+
+
+def some(names: list[str], most: int = 20) -> str:
+    """The names, or the first of them and a count of the rest."""
+    names = list(dict.fromkeys(names))
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
