@@ -76,7 +76,7 @@ def is_private(path: Path, project: Path) -> bool:
     """Whether a file or folder in the project is one that its snapshot would leave out."""
     within = path.relative_to(project)
     reserved = {".synapse", *_VERSION_CONTROL} & {part.lower() for part in within.parts}
-    return bool(reserved) or is_key_path(within) or is_ignored(path, project)
+    return bool(reserved or is_key_path(within) or is_ignored(path, project) or forbidden(project, [within.as_posix()]))
 
 
 def is_binary(head: bytes) -> bool:
