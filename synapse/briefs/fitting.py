@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from synapse.project.selection import shorten
+from synapse.project.diffs import Section, is_generated, sections
+from synapse.project.screening import some
+from synapse.session.material import COMMITS
 
 SHORTEST_CUT = 200
+_GAP = "\n[…]\n"
 Fit = Callable[[str, str], str]
 """Takes a part of a brief and its name, and gives what to show of it. Templates call it as the filter `fit`."""
 
@@ -20,28 +23,99 @@ class Fitted:
 
 
 def fitted(render: Callable[[Fit], str], room: int | None, attachments: list[str]) -> Fitted:
-    """The brief that `render` writes, within `room` characters. The longest parts are cut first."""
-    sizes: list[tuple[str, int]] = []
+    """The brief that `render` writes, within `room` characters.
 
-    def measure(text: str, name: str) -> str:
-        sizes.append((name, len(text)))
+    Generated files and commit messages give way first. Then the longest parts are cut, a diff by whole files.
+    """
+    parts: list[tuple[str, str]] = []
+
+    def collect(text: str, name: str) -> str:
+        parts.append((text, name))
         return text
 
-    whole = render(measure)
+    whole = render(collect)
     if not room or len(whole) <= room:
         return Fitted(whole)
-    cap = _cap([size for _, size in sizes], len(whole) - room)
-    lost = {name: size - cap for name, size in sizes if size > cap}
-    text = render(lambda text, name: shorten(text, cap)[0])
-    return Fitted(text, _describe(lost), [name for name in attachments if name in lost])
+    excess = len(whole) - room
+    lost: dict[str, int] = {}
+    shown: dict[tuple[str, str], str] = {}
+    reviewed = {"the problem", *attachments} - {COMMITS}
+    for text, name in parts:
+        kept = text
+        if name in reviewed:
+            kept, dropped = _without_generated(text, excess)
+            lost |= dropped
+        shown[text, name] = kept
+        excess -= len(text) - len(kept)
+    for text, name in parts:
+        if name == COMMITS and excess > 0:
+            shown[text, name] = shorten(text, max(len(text) - excess, SHORTEST_CUT))
+            if size := len(text) - len(shown[text, name]):
+                lost[name], excess = size, excess - size
+    unseen: list[str] = []
+    cap = _cap([len(shown[part]) for part in parts], excess) if excess > 0 else len(whole)
+    for (text, name), kept in shown.items():
+        if len(kept) > cap:
+            shown[text, name], dropped = _cut(kept, name, cap)
+            lost = dropped | lost
+            if name in reviewed:
+                unseen += [each for each in dropped if not is_generated(each)]
+    return Fitted(render(lambda text, name: shown.get((text, name), text)), _describe(lost), unseen)
+
+
+def _without_generated(text: str, excess: int) -> tuple[str, dict[str, int]]:
+    """The text without its longest generated files, until `excess` characters are gone; and what each has lost."""
+    files, lost = sections(text), {}
+    for index, file in sorted(enumerate(files), key=lambda entry: -len(entry[1].text)):
+        if excess > 0 and file.names and all(map(is_generated, file.names)):
+            files[index] = Section(file.text.partition("\n")[0] + _GAP)
+            lost[file.name] = len(file.text) - len(files[index].text)
+            excess -= lost[file.name]
+    return "".join(file.text for file in files) if lost else text, lost
+
+
+def _cut(text: str, name: str, limit: int) -> tuple[str, dict[str, int]]:
+    """The text within `limit` characters, and how many each file has lost.
+
+    A diff keeps as many whole files as fit. What room is left goes to the start of one more.
+    """
+    files = sections(text)
+    if not any(file.names for file in files):
+        return shorten(text, limit), {name: len(text) - limit}
+    room, lost = limit - len(_GAP), {}
+    texts = [""] * len(files)
+    for index, file in sorted(enumerate(files), key=lambda entry: len(entry[1].text)):
+        texts[index] = file.text if len(file.text) <= room else file.text[: file.text.rfind("\n", 0, room) + 1]
+        if texts[index] == file.text:
+            room -= len(file.text)
+            continue
+        lost[file.name or name] = len(file.text) - len(texts[index])
+        if texts[index] or len(lost) == 1:
+            texts[index] += _GAP.lstrip()
+        room = 0
+    return "".join(texts), lost
+
+
+def shorten(text: str, limit: int) -> str:
+    """The text's head and tail within `limit` characters, cut at line ends where it has some."""
+    if len(text) <= limit:
+        return text
+    room = limit - len(_GAP)
+    head = text[: room // 2]
+    if (end := text.rfind("\n", len(head) // 2, len(head) + 1)) >= 0:
+        head = text[:end]
+    start = len(text) - (room - len(head))
+    tail = text[start:]
+    if (end := text.find("\n", start - 1, start + len(tail) // 2)) >= 0:
+        tail = text[end + 1 :]
+    return head + _GAP + tail
 
 
 def _describe(lost: dict[str, int]) -> str:
     if not lost:
         return ""
     parts = [f"{size:,} characters of {name}" for name, size in sorted(lost.items(), key=lambda cut: -cut[1])]
-    more = f", nor the middle of {len(parts) - 5} more parts" if len(parts) > 5 else ""
-    return f"The brief was too long for the model, which did not see about {', '.join(parts[:5])}{more}."
+    return f"The brief was too long for the model, which did not see about {some(parts)}."
 
 
 def _cap(sizes: list[int], excess: int) -> int:

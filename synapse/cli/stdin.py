@@ -10,6 +10,8 @@ from synapse.errors import BadInput
 from synapse.files import MB, as_text
 from synapse.session.problem import PROBLEM_LIMIT
 
+NOTICE = 2
+"""Seconds of silence before the person is told what the wait is for."""
 PATIENCE = 30
 """Seconds to wait for a pipe that was not asked for: some callers leave one open and never write to it."""
 
@@ -31,9 +33,9 @@ def read_stdin(asked: bool) -> str | None:
     reader.start()
     if not asked and stat.S_ISSOCK(mode) and not begun.wait(0.1):
         return None  # programs written for Node give every command a socket, whether or not they write to it
-    if not asked and not begun.wait(2):
+    if not asked and not begun.wait(NOTICE):
         say(f"Waiting up to {PATIENCE} s for the pipe. If nothing is meant to come, add: < {os.devnull}")
-        if not begun.wait(PATIENCE - 2):
+        if not begun.wait(PATIENCE - NOTICE):
             say("Nothing came through the pipe. To wait for as long as it takes, pass: --file -")
             return ""
     reader.join()

@@ -16,11 +16,10 @@ from synapse.project.revisions import describe, messages
 from synapse.project.screening import Screen, some
 from synapse.project.secrets import find_secret
 from synapse.schema import listed
-from synapse.session.material import Material
+from synapse.session.material import COMMITS, DIFF, PIPED, Material
 from synapse.session.places import boundary
 from synapse.session.problem import PROBLEM_LIMIT, Problem
 
-DIFF, COMMITS, PIPED = "changes.diff", "commit messages", "piped input"
 _NOTHING_PIPED = (
     "no text came through the pipe, so there is nothing to review. Check the command that feeds it. "
     f"To review without a pipe, add: < {os.devnull}"
@@ -55,12 +54,13 @@ def gather(
     for document in _attached(problem, options, screen, _room(problem, documents)):
         documents[document.name] = screen.document(document.text, document.name)
     _room(problem, documents)
+    _check_diff_in(problem, screen)
     warnings = screen.notes
     if options.piped is not None and PIPED not in documents:
         if reviewing and not (documents or problem.path):
             raise BadInput(" ".join([_NOTHING_PIPED, *warnings]))
         warnings.append("No text came through the pipe, so nothing from it is attached.")
-    criteria, decisions = (_note(library, name) if project else "" for name in ("criteria.md", "decisions.md"))
+    criteria, decisions = ("" if options.general else _note(library, name) for name in ("criteria.md", "decisions.md"))
     if not options.allow_secrets:
         padded = Document(problem.name, "\n" * (problem.first_line - 1) + problem.text)
         notes = [Document(".synapse/criteria.md", criteria), Document(".synapse/decisions.md", decisions)]
@@ -111,6 +111,19 @@ def _attached(problem: Problem, options: Options, screen: Screen, room: int) -> 
     if not options.allow_secrets:
         refuse_secrets(documents)
     return documents
+
+
+def _check_diff_in(problem: Problem, screen: Screen) -> None:
+    """The problem goes to seats as it was written, so a diff in it must hold nothing that they may not read."""
+    if not (files := [part for part in sections(problem.text) if part.names]):
+        return
+    shown = {part.text for part in sections(screen.document("".join(part.text for part in files), problem.name))}
+    private = [part.name for part in files if not (part.text in shown or part.is_binary or part.is_submodule)]
+    if private and not screen.allow_secrets:
+        raise BadInput(
+            f"{problem.name} holds a diff with secrets or ignored files: {some(private)}. Nothing was sent. "
+            "Attach the diff with --file or pipe it beside a question, and those parts are masked or left out."
+        )
 
 
 def _room(problem: Problem, documents: dict[str, str]) -> int:

@@ -86,7 +86,8 @@ def is_binary(head: bytes) -> bool:
     if b"\0" not in head:
         return False
     text = as_text(head if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else head.replace(b"\0", b""))
-    return len(_CONTROL.findall(text)) * 50 >= len(text)
+    # A format's signature is at the start, and a long stretch of text, such as an image's metadata, may follow it.
+    return len(_CONTROL.findall(text, 0, 32)) > 1 or len(_CONTROL.findall(text)) * 50 >= len(text)
 
 
 def is_source(path: Path) -> bool:

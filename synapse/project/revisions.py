@@ -63,12 +63,10 @@ def describe(folder: Path, base: str, typed: str | None) -> tuple[str, str]:
     """A title for the change, such as `fix-login against main, at 1a2b3c4`, and its branch if it has one."""
     first, last = ends(base)
     typed_first, _, typed_last = (typed or "").replace("...", "..").partition("..")
-    branches = _branches(folder, last or "HEAD")
-    if typed_last in branches:
-        branch = typed_last
-    else:
-        current = line(folder, "symbolic-ref", "-q", "--short", "HEAD")
-        branch = current if current in branches else next(iter(branches), "")
+    branch = line(folder, "symbolic-ref", "-q", "--short", "HEAD")
+    if last:
+        at_end = _branches(folder, last)
+        branch = next((name for name in (typed_last, branch, *at_end) if name in at_end), "")
     if not typed_first or typed_first == first:  # a rerun has only the ID
         typed_first = next((name for name in _branches(folder, first) if name != branch), first[:7])
     head = line(folder, "rev-parse", "--short", last or "HEAD")

@@ -38,13 +38,16 @@ class Screen:
         """One sentence for each thing that was done, with its files."""
         return [f"{what}: {some(names)}." for what, names in self._noted.items()]
 
-    def text(self, text: str, name: str, where: str) -> str:
-        """One file's text without its secrets, or a notebook's images. Every line keeps its number."""
+    def text(self, text: str, name: str, where: str, raw: bytes = b"") -> str:
+        """One file's text without its secrets, or a notebook's images. Every line keeps its number.
+
+        `raw`, the file's bytes, tells a file that spells out the replacement character from one that lost characters.
+        """
         if name.lower().endswith(".ipynb"):
             text, images = _NOTEBOOK_IMAGE.subn(r'\1…"', text)
             if images:
                 self.note(f"Images are left out of notebooks in {where}", name)
-        if LOST in text:
+        if LOST in text and LOST.encode() not in raw:
             self.note(f"Not UTF-8, so some characters are lost in {where}", name)
         if not self.allow_secrets and (masked := mask(text, name)) != text:
             self.note(f"Secrets are masked in {where}", name)

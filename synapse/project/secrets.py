@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import re2
+
 _FORMS = [
     ("Anthropic key", r"sk-ant-[\w-]{40,}"),
     ("OpenRouter key", r"sk-or-v1-[[:alnum:]]{48,}"),
@@ -49,20 +51,18 @@ class Patterns:
         self.patterns = [pattern.encode() for pattern in patterns]
 
     @cached_property
-    def _compiled(self) -> tuple[Any, list[Any]]:
-        import re2
-
+    def _together(self) -> re2.Set:
         together = re2.Set.SearchSet()
         for pattern in self.patterns:
             together.Add(pattern)
         together.Compile()
-        return together, [re2.compile(pattern) for pattern in self.patterns]
+        return together
 
     def matches(self, data: bytes) -> Iterator[tuple[int, Any]]:
         """Each match, with the index of its pattern."""
-        together, each = self._compiled
-        for index in together.Match(data) or ():
-            yield from ((index, match) for match in each[index].finditer(data))
+        found: Any = self._together.Match(data)  # the indices or None, though its stubs say a bool
+        for index in found or ():
+            yield from ((index, match) for match in re2.finditer(self.patterns[index], data))
 
 
 _KEYS = Patterns(f"{_START}({form})" for _, form in _FORMS)

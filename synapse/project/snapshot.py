@@ -50,7 +50,7 @@ def take(
             if isinstance(content, str):
                 listing.skipped[name] = content
                 continue
-            content = screen.text(as_text(content), name, "the snapshot").encode()
+            content = screen.text(as_text(content), name, "the snapshot", raw=content).encode()
             _write(content, into, name, folders)
             files.append(name)
             digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(content).digest())

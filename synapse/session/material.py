@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from synapse.project.document import Document
 
+DIFF, COMMITS, PIPED = "changes.diff", "commit messages", "piped input"
+"""The names of the attachments that are no files."""
+
 
 class Earlier(Struct, frozen=True):
     """What a follow-up knows of the session before it."""

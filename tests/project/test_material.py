@@ -29,9 +29,9 @@ def project(tmp_path):
 
 
 class Given:
-    def __init__(self, project, base=None, kept=None, **options):
+    def __init__(self, project, base=None, kept=None, problem="Is this safe?", **options):
         stored = changes.commit(project, base) if base else None
-        problem, library = read_problem("Is this safe?", project), Library(project, project, stored)
+        problem, library = read_problem(problem, project), Library(project, project, stored)
         options = Options(cwd=project, base=stored, **options)
         self.material, warnings = gather(problem, options, library, project, kept, True, base)
         self.text = "\n".join(document.text for document in self.material.attachments)
@@ -129,6 +129,14 @@ def test_a_key_is_masked_in_a_diff_and_stops_the_run_in_a_file(project):
     assert KEY in Given(project, "main", allow_secrets=True).text
     with pytest.raises(BadInput, match=r"llm\.py, line 1"):
         Given(project, files=["llm.py"])
+
+
+def test_a_diff_given_as_the_problem_leaks_nothing(project):
+    change(project, {"deploy.ps1": "iex".encode("utf-16"), "logo.png": PNG, "z.py": "1\n"})
+    assert Given(project, problem=diff(project)).unseen == ["deploy.ps1"]
+    change(project, {".env": "A=1\n", "db.yml": f"password: {PASSWORD}\n"})
+    with pytest.raises(BadInput, match=r"\.env, db\.yml\. Nothing was sent"):
+        Given(project, problem=diff(project))
 
 
 def test_a_plain_diff_is_read_file_by_file(project):

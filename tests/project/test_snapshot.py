@@ -30,7 +30,7 @@ def anywhere(request, project):
 
 
 def test_copies_todays_text_files_and_nothing_else(anywhere, take):
-    write(anywhere, {"app.py": "changed\n", "a b/née.txt": "café\r\n", "empty": "", "logo.png": PNG})
+    write(anywhere, {"app.py": "changed\n", "a b/née.txt": "café\r\n", "empty": "", "logo.png": PNG + b"<xml/>" * 2000})
     os.mkfifo(anywhere / "pipe")
     taken = take(anywhere)
     assert taken.files == ("a b/née.txt", "app.py", "empty")
