@@ -29,7 +29,8 @@ def _excerpts(result: Result, snapshot: Snapshot | None, attachments: dict[str, 
     """The lines around each cited place. The snapshot will be gone, and the project will have moved on."""
     wanted: dict[str, set[int]] = {}
     for location in (location for claim in result.claims() for location in claim.locations):
-        wanted.setdefault(location.path, set()).update(around(location))
+        if location.path in attachments or (snapshot and location.path in snapshot.files):  # not only in a diff
+            wanted.setdefault(location.path, set()).update(around(location))
     return {
         path: {
             number: line.decode(errors="replace")[:300]
