@@ -53,23 +53,3 @@ def select(snapshot: Snapshot, ranking: Ranking, budget: int) -> Selection:
     budget -= fill(ranking.named, budget // 2)
     fill(ranking.matching, budget)
     return Selection(files, len(snapshot.files) - len(files))
-
-
-_GAP = "\n[…]\n"
-
-
-def shorten(text: str, limit: int) -> tuple[str, int]:
-    """The text's head and tail within `limit` characters, and how many characters were left out between them."""
-    if len(text) <= limit:
-        return text, 0
-    room = limit - len(_GAP)
-    if room < 0:
-        return "", len(text)
-    head = text[: room // 2]
-    if (end := text.rfind("\n", len(head) // 2, len(head) + 1)) >= 0:
-        head = text[:end]
-    start = len(text) - (room - len(head))
-    tail = text[start:]
-    if (end := text.find("\n", start - 1, start + len(tail) // 2)) >= 0:
-        tail = text[end + 1 :]
-    return head + _GAP + tail, len(text) - len(head) - len(tail)
