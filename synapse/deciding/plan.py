@@ -65,8 +65,7 @@ def _ticks(result: Result) -> str:
 def _variables(problem: str, result: Result) -> dict[str, object]:
     shown = view(result)
     points = [point for section in shown.sections for point in section.points]
-    standing = [point for point in shown.standing() if point in points]
-    steps = [_step(point) for point in shown.still_open + standing if point.weight != "note"]
+    steps = [_step(point) for point in points + shown.still_open if point.stands and point.weight != "note"]
     steps.sort(key=lambda step: step["weight"] != "must")
     notes = [point for point in shown.standing() if point.weight == "note" and not point.repeats_verdict]
     decided = [_decision(conflict, result) for conflict in shown.conflicts if conflict.state == "decided"]
@@ -87,6 +86,7 @@ def _variables(problem: str, result: Result) -> dict[str, object]:
         "steps": steps,
         "answer": quoted(result.answer) if result.answer and untouched else "",
         "notes": list(map(_step, notes)),
+        "has_lead": len(result.seats) > 1 and result.verdict in ("synthesis", "judge"),
         "assigned": any(point.claims[0].assigned for point in notes),
         "critique": quoted(without_ids(result.critique, by_id(result.claims()))) if shown.objected else "",
         # Users' copies of the first plan.md take these.

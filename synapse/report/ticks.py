@@ -67,7 +67,7 @@ def read_questions(report: str) -> list[Question]:
     """The report's conflicts. A heading that was copied adds its boxes to the first one with that number."""
     questions: dict[int, Question] = {}
     current = None
-    lines = plain(report).split("\n")
+    lines = plain(report.rsplit("\n## Evidence\n", 1)[0]).split("\n")
     for number, line in enumerate(lines):
         if heading := _CONFLICT.match(line):
             current = questions.setdefault(int(heading[1]), Question(int(heading[1]), heading[2].strip()))
@@ -215,5 +215,7 @@ def _meaning(conflict: Conflict, box: Box) -> tuple[int | None, str]:
             return number, option.option
     for number, option in options:
         if (seats := f"({', '.join(option.seats)})") in box.text:
+            if not option.claims and box.text.endswith(f"” {seats}"):  # An objection is shown without its claim IDs.
+                return number, option.option
             return number, " ".join(box.text.replace(seats, "").split())
     return next((number for number, _ in options if number == box.number), None), box.text

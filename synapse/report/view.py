@@ -387,7 +387,8 @@ class _Maker:
         dependent = {claim.id for point in then for claim in point.claims}
         backers = [claim for claim in option.claims if claim.id not in dependent]
         found = _verification(backers or option.claims)
-        return ShownOption(number, option.option, option.seats, option.claims, backers, then, found)
+        text = option.option if option.claims else without_ids(option.option, self.claims)  # An objection from a round.
+        return ShownOption(number, text, option.seats, option.claims, backers, then, found)
 
     def answer(self) -> str:
         result = self.result
@@ -403,7 +404,7 @@ class _Maker:
         spoke = any(passage.round for passage in self.result.passages)  # Then seats call each other by their letters.
         for passage in self.result.passages:
             seat = seats[passage.seat]
-            label = f"{seat.name} ({seat.letter}, {seat.model})" if spoke else f"{seat.name} ({seat.model})"
+            label = f"{seat.name} ({seat.model}), called {seat.letter}" if spoke else f"{seat.name} ({seat.model})"
             if passage.round:
                 entries.append(Entry(f"{label}, round {passage.round}", without_ids(passage.text, self.claims)))
             else:

@@ -7,6 +7,7 @@ from synapse.consensus.markdown import clip
 from synapse.consensus.result import Claim, Usage
 
 _ID = r"\b[A-Z]{1,2}\d+\b"
+_VOTE = re.compile(r" \**(?:agree|dispute|withdraw)\**:")
 _REFERENCE = re.compile(rf"`[^`\n]*`|\[(?P<bracketed>{_ID})\]|(?P<bare>{_ID})")
 
 
@@ -38,7 +39,10 @@ def without_ids(text: str, claims: Mapping[str, Claim]) -> str:
 
     def words(found: re.Match[str]) -> str:
         claim = claims.get(found["bracketed"] or found["bare"])
-        return f"“{clip(claim.text, 80)}” ({claim.seat})" if claim else found[0]
+        if not claim:
+            return found[0]
+        quote = f"{claim.seat}'s “{clip(claim.text, 80)}”"
+        return f"On {quote}:" if _VOTE.match(text, found.end()) else quote
 
     return _REFERENCE.sub(words, text)
 

@@ -140,5 +140,5 @@ def test_each_recipe_speaks_its_readers_language(panel):
     panel.script({"synthesis": {"group": GROUPING | {"scores": {"A": 7, "B": 5}}}, "rebuttal": "- [A2] agree: see B3."})
     assert re.match(r"# Should we\?\n\n\*\*Winner: (for|against) \(7 to 5\)", page("oxford"))
     discussion = page("discuss")
-    assert "“The iat check is strict.”" in discussion and not re.search(r"\b[ABC]\d\b", discussion)
+    assert "'s “The iat check is strict.”: agree:" in discussion and not re.search(r"\b[ABC]\d\b", discussion)
     assert "alone" not in render(synapse.run("Should we?", synapse.Options(recipe="quick")))

@@ -11,6 +11,7 @@ from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Seat
 from synapse.consensus.synthesis import parse_synthesis
 from synapse.errors import BadInput
+from synapse.files import SHIPPED
 from synapse.report.audit import audit
 from synapse.report.markdown import render
 from synapse.report.ticks import apply_ticks, read_questions, tick
@@ -177,3 +178,23 @@ def test_audit_names_each_departure(old, new, message):
     result = counted(ledger, ["A2 B2"], ["A1|B1 C1"])
     assert old in render(result)
     assert any(message in line for line in audit(render(result).replace(old, new), ledger, result))
+
+
+def test_a_page_in_the_protocols_form_passes_the_check():
+    form = re.search(r"(?s)```markdown\n(.*?)```", (SHIPPED / "AGENTS.md").read_text())[1]
+    ledger = Ledger({"explore": "A", "general": "B", "research": "C"})
+    ledger.add_opinions({seat: opinion("said", "said", *more) for seat, *more in (["explore", "said"], ["general"])})
+    ledger.add_opinions({"research": opinion("said", "said", "said", "said")})
+    then = [{"point": "said", "weight": "should", "claims": ["A2"]}]
+    options = [{"option": "said", "claims": ["A3"], "then": then}, {"option": "said", "claims": ["B2", "C4"]}]
+    reply = {
+        "agreements": [{"point": "said", "weight": "must", "claims": ["A1", "B1", "C1"]}],
+        "conflicts": [{"question": "said", "kind": "fact", "options": options}],
+    }
+    seats = [Seat(name, "agent") for name in ledger.letters]
+    result = count(ledger, seats, "synthesis", parse_synthesis(json.dumps(reply)))
+    report = re.sub("<[^>]+>", "said", form.replace("<for a fact:> ", ""))
+    for shown, more in (("A3", "explore (A2)"), ("B2", "research (C4)"), ("A1", "general (B1): said\n- research (C1)")):
+        report = report.replace(f"({shown}): said", f"({shown}): said\n- {more}: said")
+    assert audit(f"{report}- research (C3): said\n", ledger, result) == []
+    assert audit(report.replace("- **Must:** said", "- said"), ledger, result)
