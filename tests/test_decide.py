@@ -98,11 +98,9 @@ def test_an_edited_reply_is_regrouped_by_the_command_that_check_names(panel):
     assert "has no bound" in panel.cli("rerun").stdout and panel.asked() == ["lead"]
 
 
-def test_a_subfolder_is_told_where_the_sessions_are(panel):
-    synapse.run("Why 401?")
-    app = panel.write("app/a.py", "").parent
-    for command, code in ((["list"], 0), (["show"], 2), (["decide", panel.session.name], 2)):
-        assert f"There are some in {panel.project}" in panel.cli(*command, cwd=app, code=code).stderr
+def test_a_session_is_decided_from_a_subfolder(panel, session):
+    panel.cli("decide", "--pick", "1=2", cwd=panel.write("app/a.py", "").parent)
+    assert "After the release" in (panel.project / ".synapse/decisions.md").read_text()
 
 
 def test_the_plan_says_what_an_assigned_claim_is(panel):

@@ -18,7 +18,7 @@ STAGES = {
     "premortem": "ooos",
     "quick": "ooo",
     "redteam": "ooorrrs",
-    "review": "ooos",
+    "review": "ooosv",
     "validate": "o",
 }
 SPLIT = {
@@ -123,7 +123,8 @@ def test_domain_persona_and_lenses(panel):
 def test_a_bare_question_picks_its_recipe_and_reads_nothing(panel, pick, recipe):
     panel.script({"classify": pick})
     run = panel.cli("What could go wrong?")
-    assert f"Recipe: {recipe}" in run.stderr and "Reads: nothing" in run.stderr and "5 calls" in run.stdout
+    assert synapse.load_result(synapse.find_session()).recipe == recipe and "5 calls" in run.stdout
+    assert not any(call["files"] for call in panel.calls())
 
 
 def test_a_lone_word_is_a_mistyped_command(panel):

@@ -11,7 +11,7 @@ from synapse.report.markdown import render
 from synapse.report.ticks import apply_ticks, read_pick, set_dismissal, tick, undecided
 from synapse.report.view import view
 from tests.consensus.test_count import counted, ledger_of
-from tests.report.weighed import claim, start
+from tests.report.weighed import SCRIPT, claim, start
 
 
 @pytest.fixture
@@ -168,3 +168,12 @@ def test_every_recipe_records_its_decisions(panel):
     synapse.run("Why 401?", Options(recipe="redteam"))
     decide(synapse.find_session(), {1: "Behind a flag"})
     assert "Behind a flag" in record.read_text()
+
+
+def test_a_refuted_point_leaves_the_plan_and_the_report_still_passes_the_check(panel):
+    panel.script(SCRIPT | {"verification": "- [~cache] wrong: it is bounded (auth.py:1)."})
+    synapse.run("Why 401?", Options(verify=True))
+    session = synapse.find_session()
+    decide(session, {1: 1})
+    assert "1 refuted point" in session.read("consensus.md") and "cache" not in read_plan(session)
+    assert synapse.check(session) == [] and synapse.list_sessions()[0].state == "done"
