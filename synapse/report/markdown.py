@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from synapse.consensus.markdown import fences, inline, one_line, quoted
 from synapse.consensus.result import Claim, Result, Verification
 from synapse.report.ticks import FACT, set_dismissal
-from synapse.report.view import Entry, Point, ShownConflict, View, tally, view
+from synapse.report.view import Labelled, Point, ShownConflict, View, tally, view
 from synapse.report.wording import dollars, plural, spent
 
 __all__ = ["answer_only", "dollars", "page_of", "plural", "render", "spent", "tally"]
@@ -85,7 +85,7 @@ def _found(verification: Verification) -> str:
     return f"{_FOUND[verification.verdict]}: {inline(verification.evidence)}".removesuffix(": ")
 
 
-def _listed(title: str, entries: list[Entry]) -> Iterator[str]:
+def _listed(title: str, entries: list[Labelled]) -> Iterator[str]:
     if entries:
         yield title
         yield "\n".join(f"- **{inline(one.label)}**: {inline(one.text)}".removesuffix(": ") for one in entries)

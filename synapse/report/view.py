@@ -61,7 +61,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Section:
+class PointList:
     kind: Literal["agreements", "findings"]
     title: str
     points: list[Point]
@@ -114,7 +114,7 @@ class Headline:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Labelled:
     label: str
     text: str
 
@@ -124,9 +124,9 @@ class Evidence:
     """What backs the page, beside the claims that the conflicts and the points hold."""
 
     withdrawn: list[Claim]
-    seats: list[Entry]
+    seats: list[Labelled]
     reasoning_title: str
-    reasoning: list[Entry]
+    reasoning: list[Labelled]
     critique: str
     sources: list[str]
     usage: Usage
@@ -140,14 +140,14 @@ class View:
     answer_title: str
     """Empty unless the recipe names its answer."""
     answer: str
-    positions: list[Entry]
+    positions: list[Labelled]
     """Each seat's position, where nobody compared them."""
     replies_title: str
-    replies: list[Entry]
+    replies: list[Labelled]
     """The replies whole, for a recipe that shows them side by side."""
     conflicts: list[ShownConflict]
-    sections: list[Section]
-    earlier: list[Entry]
+    sections: list[PointList]
+    earlier: list[Labelled]
     """What became of the last review's points that no seat made again."""
     still_open: list[Point]
     """Those of them that are not known to be fixed. They have no claims in this session."""
@@ -187,7 +187,7 @@ def view(result: Result, report: str = "") -> View:
     questions = {question.number: question for question in read_questions(report)}
     conflicts = [maker.conflict(number, one, questions.get(number)) for number, one in enumerate(result.conflicts, 1)]
     unsorted = not side_by_side and not alone and (not result.compared or bool(result.error))
-    positions = [Entry(seat.name, clip(seat.position, 300)) for seat in result.seats if unsorted and seat.position]
+    positions = [Labelled(seat.name, clip(seat.position, 300)) for seat in result.seats if unsorted and seat.position]
     sections = maker.sections(side_by_side, hide_positions=alone or unsorted)
     passages = maker.passages()
     states = {"done": "Fixed", "open": "Still open", "unsure": "Not sure"}
@@ -204,7 +204,7 @@ def view(result: Result, report: str = "") -> View:
         replies=passages if side_by_side else [],
         conflicts=conflicts,
         sections=sections,
-        earlier=[Entry(states[point.state], point.point) for point in result.earlier_points],
+        earlier=[Labelled(states[point.state], point.point) for point in result.earlier_points],
         still_open=[Point(one.point, one.weight, [], "the last review", [], since="open") for one in left],
         objected=objected,
         rest="",
@@ -321,7 +321,7 @@ class _Maker:
         verdict = bool(self.result.choices) and _lone_position(point)
         return replace(point, repeats_verdict=verdict, on_page=point.stands and not verdict)
 
-    def sections(self, side_by_side: bool, hide_positions: bool) -> list[Section]:
+    def sections(self, side_by_side: bool, hide_positions: bool) -> list[PointList]:
         result, points = self.result, []
         for one in result.agreements:
             late = [f"{' and '.join(one.after_rebuttal)} only after a rebuttal"] if one.after_rebuttal else []
@@ -339,8 +339,8 @@ class _Maker:
         compared = result.verdict in ("synthesis", "judge") and not result.error
         lone = "Claims" if len(result.seats) == 1 else result.layout.findings if compared else "Claims, not compared"
         sections = [
-            Section("agreements", result.layout.agreements, [point for point in points if len(point.seats) > 1]),
-            Section("findings", lone, [point for point in points if len(point.seats) == 1]),
+            PointList("agreements", result.layout.agreements, [point for point in points if len(point.seats) > 1]),
+            PointList("findings", lone, [point for point in points if len(point.seats) == 1]),
         ]
         return [section for section in sections if section.points]
 
@@ -399,19 +399,19 @@ class _Maker:
             return "No position has more seats than another."
         return result.answer
 
-    def passages(self) -> list[Entry]:
+    def passages(self) -> list[Labelled]:
         seats, entries = {seat.name: seat for seat in self.result.seats}, []
         spoke = any(passage.round for passage in self.result.passages)  # Then seats call each other by their letters.
         for passage in self.result.passages:
             seat = seats[passage.seat]
             label = f"{seat.name} ({seat.model}), called {seat.letter}" if spoke else f"{seat.name} ({seat.model})"
             if passage.round:
-                entries.append(Entry(f"{label}, round {passage.round}", without_ids(passage.text, self.claims)))
+                entries.append(Labelled(f"{label}, round {passage.round}", without_ids(passage.text, self.claims)))
             else:
-                entries.append(Entry(label, passage.text))
+                entries.append(Labelled(label, passage.text))
         return entries
 
-    def seats(self) -> list[Entry]:
+    def seats(self) -> list[Labelled]:
         entries = []
         for seat in self.result.seats:
             notes = [seat.learned if seat.answered else "No opinion."]
@@ -420,9 +420,9 @@ class _Maker:
                 notes.append(f"Changed its mind on {what} ({', '.join(claim.id for claim in gave_up)}).")
             if seat.opened:
                 notes.append(f"Opened {plural(len(seat.opened), 'file')}: {clip(', '.join(seat.opened), 300)}")
-            entries.append(Entry(f"{seat.name} ({seat.model})", " ".join(notes).strip()))
+            entries.append(Labelled(f"{seat.name} ({seat.model})", " ".join(notes).strip()))
         if self.result.lead:
-            entries.append(Entry(f"lead ({self.result.lead})", "Grouped the claims, which code then counted."))
+            entries.append(Labelled(f"lead ({self.result.lead})", "Grouped the claims, which code then counted."))
         return entries
 
 
