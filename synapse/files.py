@@ -32,7 +32,8 @@ def decode(data: bytes, name: object) -> str:
 def as_text(data: bytes) -> str:
     """Material for seats, which is never refused: a byte that cannot be read becomes LOST, and NUL becomes visible."""
     text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
-    return text.replace("\0", "␀")
+    mostly_padding = text.count("\0") * 4 > len(text)  # as in UTF-16 without its mark
+    return text.replace("\0", "" if mostly_padding else "␀")
 
 
 def read_text(path: Path, limit: int = 2 * MB) -> str:

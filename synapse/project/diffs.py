@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PLAIN_START = r"--- .*\n\+\+\+ .*\n@@ "
+_PLAIN_START = r"---\ .*\n\+\+\+\ .*\n@@\ "
+_HUNK_LINE = r"(?:[-+@\\ ].*)?\n"
 _SECTION = re.compile(
-    rf"""^(?:diff\ .*\n(?:(?:index|old|new|deleted|(?:dis)?similarity|rename|copy|Binary\ files)\ .*\n)*
-             (?:GIT\ binary\ patch\n(?:(?!diff\ ).*\n)*|(?:[-+@\\ ].*\n|\n)*)
-          |(?={_PLAIN_START.replace(" ", "[ ]")}).*\n(?:(?!{_PLAIN_START.replace(" ", "[ ]")})(?:[-+@\\ ].*\n|\n))*
-          |(?:Binary\ files\ .*\ differ|Submodule\ \S+\ (?:contains\ modified|\w+\.\.).*)\n)""",
+    rf"""^diff\ .*\n(?:(?:index|old|new|deleted|(?:dis)?similarity|rename|copy|Binary\ files)\ .*\n)*+
+            (?:GIT\ binary\ patch\n(?:(?!diff\ ).*\n)*+|(?:{_HUNK_LINE})*+)  # a file, as git writes it
+       |^(?={_PLAIN_START}).*\n(?:(?!{_PLAIN_START}){_HUNK_LINE})*+  # a file with no `diff` line above it
+       |^(?:Binary\ files\ .*\ differ|Submodule\ \S+\ (?:contains\ modified|\w+\.\.).*)\n""",
     re.MULTILINE | re.VERBOSE,
 )
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])+)"')

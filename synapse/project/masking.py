@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from synapse.project.secrets import Patterns, is_stand_in, keys
 
 MASK = "[masked]"
+_LONGEST = 6000
+"""Bytes in a named secret. A 4096-bit private key in base64 has about 4400."""
 
 # A secret with no form of its own is known by the name beside it. In these patterns the last group is the value.
 # The first group is set if the name means a password, which can be any word; a token has to look random.
@@ -103,7 +105,7 @@ def _by_name(data: bytes, name: str) -> Iterator[tuple[int, int]]:
     for _, match in [*_NAMED.matches(data), *unquoted]:
         group = max(number for number, part in enumerate(match.groups(), 1) if part)
         value, means_password = match[group], match[1]
-        if _NOT_A_VALUE.search(value) or data.endswith(_FORM_TOKENS, 0, match.start()):
+        if len(value) > _LONGEST or _NOT_A_VALUE.search(value) or data.endswith(_FORM_TOKENS, 0, match.start()):
             continue
         if match.groupdict().get(b"bare") and not is_config and not re.fullmatch(rb"[^\d(\[]*\d[^(\[]*", value):
             continue  # it may be a variable or the start of an expression

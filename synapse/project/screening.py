@@ -80,7 +80,8 @@ class Screen:
             elif part.is_submodule:
                 reason, unseen = SUBMODULE, True
             elif part.is_binary:
-                unseen = is_source(folder / part.name)
+                is_deleted_program = "\ndeleted file" in part.text and not Path(part.name).suffix
+                unseen = is_source(folder / part.name) and not is_deleted_program
                 reason = "text that git shows as binary" if unseen else BINARY
             else:
                 shown.append(self._changed(part))

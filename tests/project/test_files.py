@@ -5,12 +5,16 @@ from pathlib import Path
 import pytest
 
 from synapse.cli import stdin
-from synapse.files import decode, write_text
+from synapse.files import as_text, decode, write_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_byte_order_mark_says_how_to_read(encoding):
     assert decode("\ufeffé\r\n中".encode(encoding), "x") == "é\n中"
+
+
+def test_utf_16_without_its_mark_stays_readable_and_so_can_be_masked():
+    assert as_text("password=x1".encode("utf-16-le")) == "password=x1"
 
 
 def test_a_write_waits_for_a_reader_that_blocks_it(tmp_path, monkeypatch):
