@@ -28,7 +28,7 @@ def api(panel, monkeypatch):
     def respond(request):
         if "brief: synthesis" in request.prompt:
             return Answer(LEAD)
-        if not request.results:
+        if request.tools and not request.results:
             return Answer(tool_calls=[ToolCall("read_file", {"path": "auth.py"})], tokens_in=mock.tokens)
         return Answer(opinion("Allow skew.", "It is strict (auth.py:2)."))
 
@@ -64,6 +64,13 @@ def test_a_run_stops_before_the_call_that_would_pass_the_budget_and_resume_raise
     panel.cli("resume", code=1)
     assert len(api.requests) == 6
     assert panel.json("resume", "--budget", "2")["usage"]["calls"] == 4 and len(api.requests) == 7
+
+
+def test_under_a_budget_a_seat_stops_reading_in_time(panel, api):
+    greedy = Answer(tool_calls=[ToolCall("read_file", {"path": "auth.py"})], tokens_in=10_000)
+    answer = api.respond
+    api.respond = lambda request: greedy if request.tools else answer(request)
+    assert synapse.run("Why?", synapse.Options(models=[PRICED], budget=0.5)).usage.cost < 0.5
 
 
 def test_effort_goes_to_the_models_that_have_the_setting(panel, api):

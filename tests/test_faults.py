@@ -3,7 +3,6 @@
 import errno
 import os
 import random
-import subprocess
 import sys
 from collections import Counter
 
@@ -46,7 +45,7 @@ def test_killed_at_100_random_moments_a_session_resumes_to_the_same_result(panel
     """A moment is a step on the session's files, or the start of a process: all that a kill can fall between."""
 
     def run(moment, out):
-        return subprocess.run([sys.executable, "-c", KILLED_AT, str(moment), out], capture_output=True, text=True)
+        return panel.python(KILLED_AT, moment, out)
 
     panel.script(SCRIPT)
     moments = int(run(-1, "killed-never").stdout)

@@ -65,7 +65,6 @@ class Library:
         self.folders = [Folder(root / ".synapse", "project", root, base, above) for root, above in roots.items()]
         self._own = self.folders[: len(own)]
         self.folders += [Folder(user_folder(), "user"), Folder(SHIPPED, "shipped")]
-        self.shelves = self.folders
         self.used: dict[str, None] = {}
         """The project's files that have gone into a prompt."""
 

@@ -21,8 +21,12 @@ class Budget:
             raise BadInput(". ".join(filter(None, [cause, unpriced, fix])))
         return f"{unpriced}, so the budget counts only what they report afterwards." if unpriced else None
 
-    def admit_call(self, call: PlannedCall) -> None:
-        """Stop before a call that would pass the budget, together with those under way."""
+    def admit_call(self, call: PlannedCall) -> int | None:
+        """Stop before a call that would pass the budget, together with those under way.
+
+        Returns the input tokens that it may take over all its turns: an equal share, with the other seats and the
+        lead, of what is left.
+        """
         calls = [made for made in self._session.record.calls if not made.reused]
         self._expected[call.stage, call.seat] = call.cost or 0
         spent = sum(made.cost or 0 for made in calls)
@@ -33,3 +37,7 @@ class Budget:
                 f"stopped before a call that would pass the budget of {dollars(self._limit)}. Finished replies are "
                 f"saved. To go on, raise it: synapse resume {self._session.handle} --budget DOLLARS"
             )
+        if self._limit is None or not call.cost:
+            return None
+        share = (self._limit - spent) / (len(self._session.record.settings.seats) + 1)
+        return int(call.tokens_in * share / call.cost)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -111,6 +111,7 @@ class Caller:
             self._account(call, error.spent or Reply(""))
             if error.cause == Cause.NO_TOOLS and not (before and before.cause == error.cause):
                 call.state, call.cause = "failed", str(error.cause)
+                self._tell("progress", step, "it cannot use tools, so it is asked again with more of the code")
                 return await self._call(step, model, basis, retry)
             self._fail(step, call, str(error), error.cause)
             return None
@@ -162,7 +163,8 @@ class Caller:
         session, path = self.session, self.session.path(reply_name(step.key))
         if session.record.budget is not None and not by_hand(call.model):
             try:
-                self.budget.admit_call(planned(step, call.model, request.brief, self.pool))
+                expected = planned(step, call.model, request.brief, self.pool)
+                request = replace(request, allowance=self.budget.admit_call(expected))
             except SynapseError:
                 session.record.calls.remove(call)
                 raise

@@ -101,6 +101,8 @@ class Call:
     activity: Activity = field(default_factory=Activity)
     effort: Effort | None = None
     """How hard to think, for a harness that has such a setting."""
+    allowance: int | None = None
+    """Under a budget, the input tokens that all the turns of this call may take together."""
     paid: list["Reply"] = field(default_factory=list)
     """A harness adds each paid request that it does not return, such as a turn with tools. The pool adds them up."""
 

@@ -155,7 +155,9 @@ def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Dr
     options = layered(own, config)
     recipe = adjusted_recipe(library, options)
     project = named or _default_project(recipe, own)
-    material, warnings = gather(problem, own, library, project, kept, reviewing=bool(recipe.choices))
+    material, warnings = gather(
+        problem, own, library, project, kept, reviewing=bool(recipe.choices), base_name=given.base
+    )
     text, title = problem.text, title_of(problem.text)
     if not text and material.attachments and not problem.path:
         text, title = Templates(library).render("parts/attached", {}), material.subject

@@ -8,6 +8,7 @@ from synapse.consensus.ledger import letter
 from synapse.errors import BadInput, suggest
 from synapse.files import digest
 from synapse.models.cli import CLIS
+from synapse.models.cli.auto import automatic
 from synapse.models.pool import Pool
 from synapse.options import MAX_SEATS, Options
 from synapse.session.recipe import Recipe
@@ -19,11 +20,11 @@ def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
     result = []
     for name in names:
         parts = [pool.spelling(part) for part in re.split(r"(?i)\s+or\s+", name.strip())]
-        installed = [kind for kind in CLIS if not pool.absent(kind)] if "auto" in parts else []
+        installed = automatic(pool) if "auto" in parts else []
         tried = [model for part in parts for model in (installed if part == "auto" else [part])]
         if not tried:
             raise BadInput(
-                f"no model found: none of {', '.join(CLIS)} is installed. Install one, or name a model, "
+                f"no model found: none of {', '.join(CLIS)} is installed and usable. Install one, or name a model, "
                 f"such as --model {', '.join([*pool.config.harnesses, 'openai:MODEL', 'local'])} or file. "
                 "`synapse doctor` shows what works."
             )

@@ -39,7 +39,7 @@ async def read_and_answer(client: Client, talk: Conversation, call: Call, root: 
         room = min(room, context * 4 // 5 * BYTES_PER_TOKEN - _size([talk.system, talk.brief, TOOLS]))
     asking, read = replace(talk, tools=TOOLS, history=[]), list[str]()
     for _ in range(MOST_TURNS):
-        if room < LEAST_READ or loop.time() > time_to_answer:
+        if room < LEAST_READ or loop.time() > time_to_answer or not _affordable(call):
             break
         ask = partial(client.turn, asking, call)
         try:
@@ -70,6 +70,12 @@ async def read_and_answer(client: Client, talk: Conversation, call: Call, root: 
             results.append((use.id, result))
         asking.history.extend(wire.followed_by(results))
     return await _last_turn(client, talk, call, "\n\n".join(dict.fromkeys(read)))
+
+
+def _affordable(call: Call) -> bool:
+    """Whether the allowance has room for one more turn and the answer, each at least as long as the last turn."""
+    turns = [reply.tokens_in or 0 for reply in call.paid]
+    return call.allowance is None or not turns or sum(turns) + 2 * turns[-1] <= call.allowance
 
 
 async def _last_turn(client: Client, talk: Conversation, call: Call, read: str) -> Reply:
