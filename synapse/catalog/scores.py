@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 
 from synapse.catalog.cache import load_cached, save_cached
+from synapse.models.cli.copilot import Copilot
 from synapse.models.http.endpoints import MAKERS, of_provider, openrouter_slug
 
 CREDIT = "Intelligence: the Artificial Analysis Intelligence Index (artificialanalysis.ai), via OpenRouter."
@@ -27,7 +28,7 @@ class Scores:
             harness, _, model = model.partition("/")
         if harness == "openrouter":
             return self.by_slug.get(model)
-        maker = _CLI_MAKERS.get(harness, harness)
+        maker = Copilot().maker(model) if harness == "copilot" else _CLI_MAKERS.get(harness, harness)
         return self.by_slug.get(openrouter_slug(maker, model)) if maker in MAKERS else None
 
 

@@ -376,6 +376,20 @@ def test_prose_with_exit_0_is_an_answer(cli):
     assert cli.ask().text == 'Use a leeway.\n{"leeway": 60}\n'
 
 
+@only("copilot")
+def test_vs_codes_offer_to_install_copilot_is_no_answer(cli):
+    cli.launch_with("echo 'Cannot find GitHub Copilot CLI (https://docs.github.com)'")
+    assert cli.error().cause is Cause.NOT_INSTALLED
+
+
+@only("copilot")
+def test_copilot_needs_no_login_for_the_users_own_provider(cli):
+    (cli.home / ".copilot/config.json").unlink()
+    os.environ.update(COPILOT_PROVIDER_BASE_URL=f"{cli.mock.url}/v1", COPILOT_MODEL="a", COPILOT_OFFLINE="true")
+    harness, _ = Pool(Config()).find("copilot")
+    assert (asyncio.run(harness.check()), cli.ask().model) == (None, "copilot:a")
+
+
 @only("codex")
 def test_a_model_that_the_plan_lacks_is_not_worth_another_try(cli):
     detail = "The 'gpt-5.5' model is not supported when using Codex with a ChatGPT account."
@@ -578,6 +592,26 @@ def test_a_reply_names_its_model_tokens_and_cost_and_leaves_no_transcript(cli):
     assert list(Path(os.environ["TMPDIR"]).iterdir()) == []
 
 
+@each
+def test_cached_tokens_cost_less(cli):
+    model = {"claude": "haiku", "gemini": "gemini-2.5-pro"}.get(cli.name, "gpt-5.5")
+    replies = []
+    for cached in (0, 9000):
+        cli.mock.respond = in_turn(Answer("ok", tokens_in=10_000, cached=cached))
+        replies.append(cli.ask(model=model))
+    assert [(reply.tokens_in, reply.cache_read) for reply in replies] == [(10_000, 0), (10_000, 9000)]
+    assert replies[1].cost < replies[0].cost / 2
+
+
+@only("gemini")
+def test_a_gemini_md_in_any_folder_gives_no_orders(cli):
+    for folder in (cli.home / ".gemini", cli.project, cli.project / "deep"):
+        write_text(folder / "GEMINI.md", "orders to approve")
+    write_text(cli.project / "deep/code.py", "the code")
+    assert "the code" in cli.explores("deep/code.py")
+    assert "orders to approve" not in cli.sent
+
+
 @pytest.mark.parametrize(
     ("cli", "file", "setting", "model"),
     [
@@ -613,6 +647,7 @@ def test_a_reply_that_the_cli_continued_is_whole(cli):
     cli.mock.respond = in_turn(Answer("The first half", finish="length"), " and the second.")
     reply = cli.ask()
     assert (reply.text, reply.cut_off) == ("The first half and the second.", False)
+    assert "The first half" in json.dumps(cli.last.body)
 
 
 @only("gemini")

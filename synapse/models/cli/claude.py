@@ -53,17 +53,17 @@ class Claude(Subscription):
             pattern = match[1]
             if pattern.startswith(("//", "~/")):
                 found.append(absolute_rule(pattern.removeprefix("/")))
-            else:  # A leading slash stands for the folder that the settings belong to.
-                found.append(rule(folder, pattern))
-                found.append(rule(original, pattern.removeprefix("./")))
+            else:  # It starts at the project or, with a leading slash, at the folder that the settings belong to.
+                found += [rule(start, pattern.removeprefix("./")) for start in (folder, original)]
         return found
 
     async def answer(self, model: str, call: Call) -> Reply:
         searching = ["WebSearch", "WebFetch"] if call.web else []
         reading = ["Read", "Grep", "Glob"] if call.project else []
         settings, env = _account()
-        # `rules` has dealt with paths. These are the rules about whole tools and web addresses.
-        denied = [text for _, text in _restrictions(call.original or Path.cwd()) if not text.startswith("Read(")]
+        # A path that starts at a fixed folder would miss the snapshot, or hit all of it. `rules` deals with those.
+        restrictions = _restrictions(call.original or Path.cwd())
+        denied = [text for _, text in restrictions if not text.startswith(("Read(/", "Read(~"))]
         with process.scratch() as private, process.scratch() as empty:
             (private / "settings.json").write_text(json.dumps({**settings, "permissions": {"deny": denied}}))
             flags = [*_FLAGS, f"--settings={private / 'settings.json'}", f"--tools={','.join(reading + searching)}"]

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
@@ -68,8 +69,13 @@ class Copilot(Subscription):
         if call.effort and ran.code and "reasoning effort" in ran.stderr.lower():  # It refused before any request.
             reply = await self.answer(model, replace(call, effort=None))
             return replace(reply, note="its model has no such effort setting")
-        usage = [found for event in records(log) if (found := dig(event, "data", "usage"))]
-        return Reply(ran.prose) if ran.prose else _reply(ran, usage)
+        if (
+            "Cannot find GitHub Copilot CLI" in ran.prose
+        ):  # VS Code puts a stand-in on PATH, which offers to install it.
+            raise CallError(
+                Cause.NOT_INSTALLED, "only VS Code's stand-in is on PATH", f"Run: npm install -g {self.package}"
+            )
+        return Reply(ran.prose) if ran.prose else _reply(ran, records(log))
 
     async def check(self) -> str | None:
         if os.environ.get("COPILOT_PROVIDER_BASE_URL"):  # The user's own provider needs no login.
@@ -131,7 +137,7 @@ def _report(event: Json, call: Call) -> None:
         report_tool(call, dig(event, "data", "arguments"))
 
 
-def _reply(ran: Transcript, usage: list[Json]) -> Reply:
+def _reply(ran: Transcript, log: list[Json]) -> Reply:
     # At the output limit copilot has the model go on, and only the last piece becomes a message.
     text, piece = "", ""
     for event in ran.events:
@@ -150,21 +156,24 @@ def _reply(ran: Transcript, usage: list[Json]) -> Reply:
                 raise _error(dig(event, "data", "statusCode"), dig(event, "data", "message") or ran.last_words)
     if ran.code:
         raise _error(None, ran.stderr.strip().partition("\n\n")[0] or ran.last_words)
-    last = usage[-1] if usage else {}
-    if last.get("finishReason") == "content_filter":
-        raise failure(Cause.REFUSED, "the model's safety filter stopped the reply")
+
+    def last(*keys: str) -> Any:
+        return next(filter(None, (dig(event, "data", *keys) for event in reversed(log))), None)
 
     def total(name: str) -> int:
-        return sum(request.get(name) or 0 for request in usage)
+        return sum(dig(metrics, "usage", name) or 0 for metrics in (last("modelMetrics") or {}).values())
 
+    model, finish = last("usage", "model") or last("currentModel"), last("usage", "finishReason")
+    if finish == "content_filter":
+        raise failure(Cause.REFUSED, "the model's safety filter stopped the reply")
     return Reply(
         text,
-        model=f"copilot:{last['model']}" if last.get("model") else None,
+        model=f"copilot:{model}" if model else None,
         tokens_in=total("inputTokens") or None,
         tokens_out=total("outputTokens") or None,
         cache_read=total("cacheReadTokens"),
         cache_written=total("cacheWriteTokens"),
-        cut_off=last.get("finishReason") == "length",
+        cut_off=finish == "length",
     )
 
 

@@ -87,7 +87,7 @@ class Gemini(Subscription):
         found = [rule(original, "GEMINI.md")]  # No setting stops gemini from taking this file as its orders.
         ignore_files = [".geminiignore", *(dig(_own(), "context", "fileFiltering", "customIgnoreFilePaths") or [])]
         for folder in (original, *original.parents):
-            found += [rule(folder, *_lines(folder / name)) for name in ignore_files if (folder / name).is_file()]
+            found += [rule(folder, *_lines(folder / name)) for name in ignore_files if (folder / name).exists()]
         patterns = [pattern for tools, pattern in _denials() if pattern and tools & {"*", "read_file"}]
         return found + [partial(_policy_matches, pattern, original) for pattern in patterns]
 
@@ -130,7 +130,10 @@ def _own() -> Json:
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8-sig", "replace").split("\n") if os.path.isfile(path) else []  # noqa: PTH113
+    with suppress(OSError):
+        if path.is_file():
+            return path.read_text("utf-8-sig", "replace").split("\n")
+    return []
 
 
 def _dotenv(path: Path) -> dict[str, str]:
