@@ -67,7 +67,7 @@ def describe(folder: Path, base: str, typed: str | None) -> tuple[str, str]:
     if last:
         at_end = _branches(folder, last)
         branch = next((name for name in (typed_last, branch, *at_end) if name in at_end), "")
-    if not typed_first or typed_first == first:  # a rerun has only the ID
+    if typed_first in ("", "HEAD", first) or re.search(r"[~^@]", typed_first):  # no name that lasts
         typed_first = next((name for name in _branches(folder, first) if name != branch), first[:7])
     head = line(folder, "rev-parse", "--short", last or "HEAD")
     return f"{branch or 'The change'} against {typed_first}, at {head}", branch

@@ -48,7 +48,7 @@ class Screen:
             if images:
                 self.note(f"Images are left out of notebooks in {where}", name)
         if LOST in text and LOST.encode() not in raw:
-            self.note(f"Not UTF-8, so some characters are lost in {where}", name)
+            self.note(f"Characters are lost in {where}, as when a file is not UTF-8", name)
         if not self.allow_secrets and (masked := mask(text, name)) != text:
             self.note(f"Secrets are masked in {where}", name)
             return masked

@@ -211,7 +211,7 @@ def test_attached_files_are_read_as_people_save_them(project):
     files |= {"a/app.log": f"login password={PASSWORD}", "a/.env": "A=1", "a/private/x": "hush", "a/logo.png": PNG}
     given = Given(write(project, files), files=["a"])
     assert all(text in given.text for text in ("caf", "héllo", "the_end()", "password=[masked]"))
-    assert "characters are lost in the attachments: a/old.txt" in given.warnings
+    assert "not UTF-8: a/old.txt" in given.warnings
     assert "hush" not in given.text and given.unseen == ["a/.env"]
     with pytest.raises(BadInput, match=r"named in \.synapse/ignore"):
         Given(project, files=["a/private/x"])

@@ -162,14 +162,14 @@ def test_the_project_must_be_a_folder(project, take, name):
 def test_secrets_are_masked_and_every_loss_is_named(project, take):
     key = "sk-ant-api03-" + noise(95)
     files = {"llm.py": f'a\nKEY = "{key}"\nb\n', "old.txt": b"caf\xe9", ".env": "", "big.txt": "x" * 9000}
-    write(project, files | {"a.ps1": "héllo".encode("utf-16"), "a.sh": "#\0"})
+    write(project, files | {"a.ps1": "héllo".encode("utf-16"), "a.sh": "# note\0"})
     os.truncate(project / "big.txt", snapshot.MAX_FILE + 1)
     taken = take(project)
     texts = [(taken.root / name).read_text("utf-8") for name in ("llm.py", "a.ps1", "a.sh")]
-    assert texts == ['a\nKEY = "[masked]"\nb\n', "héllo", "#␀"]
+    assert texts == ['a\nKEY = "[masked]"\nb\n', "héllo", "# note␀"]
     assert taken.notes == [
         "Secrets are masked in the snapshot: llm.py.",
-        "Not UTF-8, so some characters are lost in the snapshot: old.txt.",
+        "Characters are lost in the snapshot, as when a file is not UTF-8: old.txt.",
         "Not in the snapshot (a .env or key file): .env.",
         "Not in the snapshot (over 50 MB): big.txt.",
     ]
