@@ -376,10 +376,11 @@ def test_prose_with_exit_0_is_an_answer(cli):
     assert cli.ask().text == 'Use a leeway.\n{"leeway": 60}\n'
 
 
-@only("copilot")
-def test_vs_codes_offer_to_install_copilot_is_no_answer(cli):
-    cli.launch_with("echo 'Cannot find GitHub Copilot CLI (https://docs.github.com)'")
-    assert cli.error().cause is Cause.NOT_INSTALLED
+def test_vs_codes_stand_in_for_copilot_is_not_seated(tmp_path):
+    write_text(tmp_path / "copilotCli/copilot", "#!/bin/sh\necho 'Cannot find GitHub Copilot CLI'")
+    (tmp_path / "copilotCli/copilot").chmod(0o755)
+    with swapped(environment(tmp_path, PATH=str(tmp_path / "copilotCli"))):
+        assert automatic(Pool(Config())) == []
 
 
 @only("copilot")

@@ -48,6 +48,11 @@ class Copilot(Subscription):
     provider = "github"
     window = 128_000
 
+    def absent(self, model: str) -> CallError | None:
+        """VS Code puts a stand-in on PATH, in the folder copilotCli. Without the real CLI it offers to install it."""
+        folders = [folder for folder in os.get_exec_path() if Path(folder).name != "copilotCli"]
+        return super().absent(model) if shutil.which(self.program, path=os.pathsep.join(folders)) else self.not_found()
+
     def maker(self, model: str) -> str:
         return _MAKERS.get(model.partition("-")[0], self.provider)
 
@@ -69,12 +74,6 @@ class Copilot(Subscription):
         if call.effort and ran.code and "reasoning effort" in ran.stderr.lower():  # It refused before any request.
             reply = await self.answer(model, replace(call, effort=None))
             return replace(reply, note="its model has no such effort setting")
-        if (
-            "Cannot find GitHub Copilot CLI" in ran.prose
-        ):  # VS Code puts a stand-in on PATH, which offers to install it.
-            raise CallError(
-                Cause.NOT_INSTALLED, "only VS Code's stand-in is on PATH", f"Run: npm install -g {self.package}"
-            )
         return Reply(ran.prose) if ran.prose else _reply(ran, records(log))
 
     async def check(self) -> str | None:

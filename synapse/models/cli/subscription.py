@@ -41,13 +41,13 @@ class Subscription(Harness):
     package: str
     least_version: str
     provider: str
-    """Whose price list applies."""
     window: int
     """The context of its smallest model, assumed for an alias or a default that only the CLI can resolve."""
 
     def absent(self, model: str) -> CallError | None:
-        if process.find(self.program):
-            return None
+        return None if process.find(self.program) else self.not_found()
+
+    def not_found(self) -> CallError:
         return CallError(Cause.NOT_INSTALLED, f"{self.program} is not on PATH", f"Run: npm install -g {self.package}")
 
     async def version(self) -> str | None:
@@ -63,6 +63,7 @@ class Subscription(Harness):
         return True
 
     def maker(self, model: str) -> str:
+        """Whose price list applies."""
         return self.provider
 
     def context(self, model: str) -> int | None:
