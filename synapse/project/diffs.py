@@ -18,8 +18,8 @@ _QUOTED = re.compile(r'"((?:[^"\\\n]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])+)"')
 _NAMES = [
     r"^(?:rename|copy) from (.+)\n(?:rename|copy) to (.+)$",
     r"^--- (?:[abciow]/)?([^\t\n]+).*\n\+\+\+ (?:[abciow]/)?([^\t\n]+)",
-    r"^diff --git (?:[abciow]/)?(.+) (?:[abciow]/)?(\1)$",
-    r"^Binary files (?:[abciow]/)?(.+) and (?:[abciow]/)?(.+) differ$",
+    r"^diff --git (?:[abciow]/)?(.+) (?:[abciow]/)?(\1) *$",
+    r"^Binary files (?:[abciow]/)?(.+) and (?:[abciow]/)?(.+) differ *$",
     r"^Submodule ((\S+)) ",
 ]
 _GENERATED = re.compile(
@@ -44,7 +44,7 @@ class Section:
     @property
     def is_binary(self) -> bool:
         """Whether git called the file binary, and so showed none of its text."""
-        return bool(self.names and re.search(r"(?m)^(?:Binary files .* differ|GIT binary patch)$", self.text))
+        return bool(self.names and re.search(r"(?m)^(?:Binary files .* differ|GIT binary patch) *$", self.text))
 
     @property
     def is_submodule(self) -> bool:
@@ -65,7 +65,7 @@ def sections(text: str) -> list[Section]:
         header = _QUOTED.sub(_unquoted, header)
         pair = next(filter(None, (re.search(pattern, header, re.MULTILINE) for pattern in _NAMES)), None)
         if pair:
-            names = tuple(dict.fromkeys(name for name in pair.groups() if name != "/dev/null"))
+            names = tuple(dict.fromkeys(name for name in map(str.rstrip, pair.groups()) if name != "/dev/null"))
             found += [Section(plain[done : match.start()]), Section(header + mark + hunks, names)]
             done = match.end()
     return [section for section in [*found, Section(plain[done:])] if section.text] if found else [Section(text)]

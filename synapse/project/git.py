@@ -46,9 +46,9 @@ def line(folder: Path, *arguments: str) -> str:
     return os.fsdecode(git(folder, *arguments)).removesuffix("\n")
 
 
-def names(folder: Path, *arguments: str, settings: Iterable[str] = (), stdin: bytes = b"") -> list[str]:
+def names(folder: Path, *arguments: str, settings: Iterable[str] = ()) -> list[str]:
     """The output of a command that was given `-z`."""
-    return os.fsdecode(git(folder, *arguments, settings=settings, stdin=stdin)).split("\0")[:-1]
+    return os.fsdecode(git(folder, *arguments, settings=settings)).split("\0")[:-1]
 
 
 def without_filters(folder: Path) -> list[str]:

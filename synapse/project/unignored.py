@@ -59,12 +59,12 @@ def forbidden(folder: Path, names: Collection[str], base: str | None = None) -> 
     with _empty_repository() as empty, tempfile.TemporaryDirectory(prefix="synapse-rules-") as tree:
         for place, text in rules.items():
             (copy := Path(tree, *place.parts[1:])).mkdir(parents=True, exist_ok=True)
-            (copy / ".gitignore").write_bytes(as_text(text).encode())
+            (copy / ".gitignore").write_bytes(as_text(text).replace("\r", "\n").encode())
         prefix = "/".join([".", *folder.parts[1:], ""])
-        asked = b"".join(os.fsencode(f"{prefix}{name}\0") for name in names)
+        paths = {f"{prefix}{name}".encode(errors="surrogateescape"): name for name in names}
         command = (empty, f"--work-tree={tree}", "check-ignore", "-z", "--stdin", "--no-index")
-        hidden = git.names(Path(tree), *command, settings=[f"core.excludesFile={os.devnull}"], stdin=asked)
-    return {name.removeprefix(prefix) for name in hidden}
+        hidden = git.git(Path(tree), *command, settings=[f"core.excludesFile={os.devnull}"], stdin=b"\0".join(paths))
+    return {paths[path] for path in hidden.split(b"\0")[:-1]}
 
 
 def _top(root: Path, project: Path) -> Path:

@@ -139,6 +139,12 @@ def test_a_diff_given_as_the_problem_leaks_nothing(project):
         Given(project, problem=diff(project))
 
 
+def test_a_diff_copied_from_a_terminal_is_read_despite_its_padding(project):
+    change(project, {".env": "A=hush\n", "db.yml": f"password: {PASSWORD}\n"})
+    text = Given(project, piped=diff(project).replace("\n", "  \n")).text
+    assert "hush" not in text and PASSWORD not in text
+
+
 def test_a_plain_diff_is_read_file_by_file(project):
     piped = "--- old/.env\t2026\n+++ new/.env\n@@ -1 +1 @@\n-A=1\n+A=hush\n--- old/a\n+++ new/a\n@@ -1 +1 @@\n-a\n+b\n"
     given = Given(project, piped=piped)
