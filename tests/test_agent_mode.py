@@ -75,6 +75,9 @@ class Desk:
             opencode.configure(self.variables, mock, model="mock/a")
         else:
             log_in(name, self.variables, mock)
+        if name == "copilot":  # On the made-up subscription it starts no MCP server, so give it a provider too.
+            provider = {"COPILOT_PROVIDER_BASE_URL": f"{mock.url}/v1", "COPILOT_MODEL": "a", "COPILOT_OFFLINE": "true"}
+            self.variables |= provider
         self.run("git", "init")
 
     def synapse(self, *arguments, **more):
@@ -356,7 +359,7 @@ def test_each_agent_lists_the_registered_server_and_keeps_its_settings(desk):
         trusted = {str(desk.panel.project): {"hasTrustDialogAccepted": True}}
         path.write_text(json.dumps({**json.loads(after), "projects": trusted}))
     listed = desk.run(desk.name, "mcp", "list")
-    line = next(line for line in listed.splitlines() if "synapse" in line and "HOME" not in line)
+    line = next(line for line in listed.splitlines() if "synapse" in line and "mine" not in line)
     assert "mine" in listed
     state = {"codex": "enabled", "copilot": "local"}.get(desk.name, "connected")
     assert re.search(rf"(?i)(\b|\dm){state}", line), listed
@@ -389,11 +392,17 @@ def test_the_registered_server_runs_the_users_panel_with_their_keys_proxy_and_st
     seat = ["sh", "-c", 'env > "$0"; echo "$1"', str(tmp_path / "seen"), opinion("accept: it is safe.", "It is small.")]
     config = {"models": ["mine"], "harnesses": {"mine": {"command": seat}}}
     write_text(tmp_path / "config/synapse/config.yaml", json.dumps(config))
-    script = using_tools(CALLS[desk.name])
-    desk.mock.respond = lambda request: script(request) if request.tools else "ok"
+
+    def respond(request):
+        """Some agents begin before the server has started, so the call is repeated until it works."""
+        if (tmp_path / "seen").exists() or not request.tools or len(request.results) > 20:
+            return "ok"
+        return Answer(tool_calls=[CALLS[desk.name]], delay=1 if request.results else 0)
+
+    desk.mock.respond = respond
     approval = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"'] if desk.name == "codex" else []
     desk.tell("Validate it.", *approval)
     results = [result for request in desk.mock.requests for result in request.results]
-    assert (tmp_path / "seen").exists(), results
+    assert (tmp_path / "seen").exists(), results[-1:]
     assert set((tmp_path / "seen").read_text().splitlines()) > {f"{name}={value}" for name, value in theirs.items()}
     assert not any("Synapse brief" in request.prompt for request in desk.mock.requests)

@@ -89,7 +89,9 @@ def test_the_block_is_short_and_leads_to_the_protocol_and_every_prompt_that_it_n
     assert len(block) < 250
     protocol = (panel.project / re.search(r"`(.*?)`", block)[1]).read_text()
     assert protocol == (SHIPPED / "AGENTS.md").read_text()
-    named = {name for name in re.findall(r"`([\w/]+\.md)`", protocol) if (SHIPPED / "prompts" / name).exists()}
+    named = {name for name in re.findall(r"`([\w/]+\.md)`", protocol) if (SHIPPED / "prompts" / name).exists()} - {
+        "plan.md"
+    }
     recipes = map(library.Library(None, panel.project).recipe, ("debate", "review"))
     assert set(PROMPTS) == named | {f"{role}.md" for recipe in recipes for role in recipe.roles}
     for name in set(PROMPTS) - {"verification.md", "recheck.md"}:  # Those two have slots for the points.

@@ -66,7 +66,8 @@ def _runs_synapse(entry: object) -> bool:
 async def register(agent: Agent, config: Path | None) -> None:
     command = server_command(config)
     if agent.add_server is None:
-        entry = _entry(agent) or {"command": command[0], "args": command[1:]}
+        kind = {"type": "local", "tools": ["*"]} if agent.name == "copilot" else {}
+        entry = _entry(agent) or {**kind, "command": command[0], "args": command[1:]}
         _edit(agent, _with_variables(agent, entry, config))
         return
     try:
