@@ -1,5 +1,9 @@
-"""The web UI and its JSON API."""
+"""The web UI and its JSON API. `export` works in the base install, so only `serve` imports FastAPI."""
 
-from synapse.web.server import serve
+from pathlib import Path
 
-__all__ = ["serve"]
+
+def serve(port: int | None, config: Path | None) -> None:
+    from synapse.web import server
+
+    server.serve(port, config)

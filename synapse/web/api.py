@@ -2,53 +2,74 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, StrictInt
+from pydantic import BaseModel, Field, StrictInt, create_model
 
 import synapse
-from synapse.consensus.result import Result, Verdict
-from synapse.debate.events import Event
+from synapse.api import Draft, Event, Recheck, Result, Session, Summary
 from synapse.errors import BadInput, SynapseError
-from synapse.options import Options
-from synapse.serving.background import Background
-from synapse.session.folder import Session
-from synapse.session.history import Summary
-from synapse.web.status import Status, status_of
+from synapse.files import shown
+from synapse.options import REMOTE, Options, declared
+from synapse.report.ticks import read_pick
+from synapse.runs import Run, Runs, Status
 
 
-class Start(BaseModel):
-    """Each field but the problem means what the flag of that name does. Paths cannot leave the project."""
+class Body(BaseModel, extra="forbid"):
+    def options(self) -> Options:
+        given = self.model_dump(include={option.name for option in declared(REMOTE)}, exclude_unset=True)
+        return Options(**given | {"dir": Path(given["dir"]) if given.get("dir") else None})
 
-    model_config = ConfigDict(extra="forbid")
+
+class Question(Body):
     problem: str
-    recipe: str | None = None
-    models: list[str] = []
-    lead: str | None = None
-    seats: int | None = None
-    rounds: int | None = None
-    verdict: Verdict | None = None
-    domain: str | None = None
-    persona: str | None = None
-    base: str | None = None
-    dir: str | None = None
-    general: bool = False
-    files: list[str] = []
+    follows: str | None = Field(None, description="The name of the session that this is a follow-up to.")
+
+    def draft(self, runs: Runs) -> Draft:
+        options = runs.with_own(self.options())
+        if self.follows:
+            return synapse.draft_again(runs.find(self.follows), options, self.problem)
+        return synapse.draft(self.problem, options)
 
 
-class Picks(BaseModel):
-    """Each conflict's number, to an option's number or to your own answer as a string."""
+_OPTIONS: dict[str, Any] = {
+    one.name: (str | None if one.scalar is Path else one.type, Field(one.default, description=one.about.help))
+    for one in declared(REMOTE)
+}
+if TYPE_CHECKING:  # A type checker cannot follow a model that is made at run time.
+    Start, Settings = Question, Body
+else:
+    Start = create_model("Start", __base__=Question, **_OPTIONS)
+    Settings = create_model("Settings", __base__=Body, **_OPTIONS)
 
-    model_config = ConfigDict(extra="forbid")
-    picks: dict[int, StrictInt | str] = {}
+
+class Picks(Body):
+    """Conflicts go by their numbers, and points by the ID of a claim that they hold."""
+
+    picks: dict[int, StrictInt | str] = Field({}, description="An option's number, or your own answer as a string.")
+    typed: dict[int, str] = Field({}, description='As a person typed it: "2" is option 2.')
+    skip: list[int] = []
+    clear: list[int] = []
+    dismiss: dict[str, str] = Field({}, description="The reason, which may be empty.")
+    restore: list[str] = []
+    seen: dict[int, str | None] = Field({}, description="The decisions as you last saw them. A change is refused.")
 
 
-class Decided(msgspec.Struct):
+class Planned(msgspec.Struct):
     result: Result
     plan: str | None
+    kept: str | None
+    """Where an earlier plan went, because someone had edited it."""
+
+
+class Preview(msgspec.Struct):
+    setup: list[str]
+    estimate: str
+    notes: list[str]
 
 
 class Offered(msgspec.Struct):
@@ -87,17 +108,21 @@ def _json(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
 
 
-async def _background(request: Request) -> Background:
-    background: Background = request.app.state.background
-    return background
+def _summary(run: Run, runs: Runs) -> Response:
+    return _json(runs.summary(run.session.folder), 202)
 
 
-Debates = Annotated[Background, Depends(_background)]
+async def _runs(request: Request) -> Runs:
+    runs: Runs = request.app.state.runs
+    return runs
 
 
-def _session(name: str, debates: Debates) -> Session:
+Debates = Annotated[Runs, Depends(_runs)]
+
+
+def _session(name: str, runs: Debates) -> Session:
     try:
-        return debates.find(name)
+        return runs.find(name)
     except BadInput as error:
         raise HTTPException(404, str(error)) from None
 
@@ -107,60 +132,93 @@ router = APIRouter(prefix="/api", generate_unique_id_function=lambda route: rout
 
 
 @router.get("/recipes", **_gives(list[Offered]))
-def recipes(debates: Debates) -> Response:
+def recipes(runs: Debates) -> Response:
     """The recipes on offer in this project."""
-    return _json([Offered(one.name, one.description) for one in synapse.recipes(debates.options.here)])
+    return _json([Offered(one.name, one.description) for one in synapse.recipes(runs.options.here)])
+
+
+@router.post("/estimate", **_gives(Preview))
+def estimate(body: Start, runs: Debates) -> Response:
+    """What starting this debate would send, to whom and at what cost. No model is called."""
+    draft = body.draft(runs)
+    found = asyncio.run(synapse.estimate(draft))
+    return _json(Preview(draft.describe(), str(found), found.notes))
 
 
 @router.get("/sessions", **_gives(list[Summary]))
-def sessions(debates: Debates, limit: Annotated[int, Query(ge=1)] = 50) -> Response:
-    """This project's sessions, the newest first."""
-    return _json(debates.summaries(limit))
+def sessions(runs: Debates, limit: Annotated[int, Query(ge=1)] = 50, words: str = "") -> Response:
+    """This project's sessions, the newest first. With `words`, those whose problem or report has them all."""
+    return _json(runs.summaries(limit, words))
 
 
 @router.post("/sessions", **_gives(Summary, 202))
-async def start(body: Start, debates: Debates) -> Response:
-    """Start a debate. It goes on after the reply."""
-    wishes = Options(**body.model_dump(include=set(Start.model_fields) - {"problem", "dir", "general", "files"}))
-    run = await debates.start(body.problem, wishes, body.dir, body.general, body.files)
-    return _json(await asyncio.to_thread(lambda: debates.summary(debates.find(run.name).folder)), 202)
+def start(body: Start, runs: Debates) -> Response:
+    """Start a debate. It goes on after the reply. Paths cannot leave the project."""
+    return _summary(runs.start(body.draft(runs)), runs)
 
 
 @router.get("/sessions/{name}", **_gives(Status))
-def status(session: Named, debates: Debates) -> Response:
+def status(session: Named, runs: Debates) -> Response:
     """Where the session stands, with each call and its reply."""
-    return _json(status_of(session, debates))
+    return _json(runs.status(session, replies=True))
 
 
 @router.get("/sessions/{name}/events", **_gives(Event, media="text/event-stream"))
-async def events(session: Named, debates: Debates) -> Response:
+async def events(session: Named, runs: Debates) -> Response:
     """The events of this server's latest run of the session, from its start. Last comes `end`: a state and an error."""
 
     async def stream() -> AsyncIterator[bytes]:
-        if run := debates.runs.get(session.name):
+        if run := runs.latest.get(session.name):
             async for event in run.follow():
                 yield b"data: " + msgspec.json.encode(event) + b"\n\n"
-        summary = await debates.idle(session)
-        end = {"state": summary.state, "error": debates.error(summary)}
+        summary = await runs.idle(session)
+        end = {"state": summary.state, "error": runs.error(summary)}
         yield b"event: end\ndata: " + msgspec.json.encode(end) + b"\n\n"
 
     return StreamingResponse(stream(), media_type="text/event-stream")
 
 
 @router.post("/sessions/{name}/resume", **_gives(Summary, 202))
-async def resume(session: Named, debates: Debates) -> Response:
-    """Ask only for what the session still lacks."""
-    await debates.resume(session)
-    return _json(await asyncio.to_thread(debates.summary, session.folder), 202)
+def resume(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+    """Ask only for what the session still lacks. `budget` sets a new limit."""
+    return _summary(runs.resume(session, body.options() if body else None), runs)
+
+
+@router.post("/sessions/{name}/rerun", **_gives(Summary, 202))
+def rerun(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+    """A new session on the same problem, such as with other models. Replies that still fit are reused."""
+    draft = synapse.draft_again(session, runs.with_own(body.options() if body else Options()))
+    return _summary(runs.start(draft, reuse=session), runs)
+
+
+@router.post("/sessions/{name}/recheck", **_gives(Summary, 202))
+def recheck(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+    """Put the decisions and the `must` and `should` points to today's code. It goes on after the reply."""
+    return _summary(runs.recheck(session, body.options() if body else None), runs)
+
+
+@router.get("/sessions/{name}/recheck", **_gives(Recheck | None))
+def last_recheck(session: Named) -> Response:
+    """What the last recheck found, or null."""
+    return _json(synapse.last_recheck(session))
+
+
+@router.post("/sessions/{name}/go-on", **_gives(Summary, 202))
+def go_on(session: Named, runs: Debates) -> Response:
+    """Go on without the seats that are still thinking."""
+    if not (run := runs.latest.get(session.name)) or not run.can_go_on:
+        raise SynapseError("there is no seat to go on without: too few have answered, or all have.")
+    run.go_on()
+    return _summary(run, runs)
 
 
 @router.post("/sessions/{name}/stop", **_gives(Summary))
-async def stop(session: Named, debates: Debates) -> Response:
+async def stop(session: Named, runs: Debates) -> Response:
     """Stop the seats. Finished replies are kept."""
-    if run := debates.runs.get(session.name):
-        run.cancel()
+    if run := runs.latest.get(session.name):
+        run.stop()
         await run.wait()
-    summary = await asyncio.to_thread(debates.summary, session.folder)
+    summary = await asyncio.to_thread(runs.summary, session.folder)
     if summary.state == "running":
         raise SynapseError(f"{session.name} is being run by another process. Stop it there.")
     return _json(summary)
@@ -172,11 +230,13 @@ def result(session: Named) -> Response:
     return _json(synapse.load_result(session))
 
 
-@router.post("/sessions/{name}/decide", **_gives(Decided))
-def decide(body: Picks, session: Named, debates: Debates) -> Response:
-    """Tick the picks. Once no conflict is open, the plan is written and returned."""
-    decided = synapse.decide(session, body.picks, debates.options)
-    return _json(Decided(decided.result, synapse.read_plan(session) if decided.plan else None))
+@router.post("/sessions/{name}/decide", **_gives(Planned))
+def decide(body: Picks, session: Named, runs: Debates) -> Response:
+    """Record the decisions. Once no choice is open, the plan is written and returned."""
+    picks = body.picks | {number: read_pick(text) for number, text in body.typed.items()}
+    decided = synapse.decide(session, picks, runs.options, **body.model_dump(exclude={"picks", "typed"}))
+    kept = str(shown(decided.kept)) if decided.kept else None
+    return _json(Planned(decided.result, synapse.read_plan(session), kept))
 
 
 @router.get("/sessions/{name}/report", **_gives(str, media="text/markdown"))
@@ -189,5 +249,5 @@ def report(session: Named) -> Response:
 def plan(session: Named) -> Response:
     """`plan.md`."""
     if (text := synapse.read_plan(session)) is None:
-        raise SynapseError(f"{session.name} has no plan yet. Decide its conflicts first.")
+        raise SynapseError(f"{session.name} has no plan for its present ticks. Decide its conflicts first.")
     return Response(text, media_type="text/markdown")

@@ -21,7 +21,6 @@ from synapse.session.folder import REPORT
 from synapse.web.api import Debates, Named
 from synapse.web.grid import grid
 from synapse.web.prose import phrase, prose
-from synapse.web.status import status_of
 
 router = APIRouter(include_in_schema=False)
 
@@ -58,7 +57,7 @@ def render(request: Request, page: str, code: int = 200, **variables: object) ->
         path = "/".join(quote(part, safe="", errors="replace") for part in parts)
         return f"/{path}?{urlencode({**query, 'token': request.app.state.token})}"
 
-    project = request.app.state.background.options.here.name
+    project = request.app.state.runs.options.here.name
     html = _JINJA.get_template(f"{page}.html").render(variables, link=link, project=project)
     return HTMLResponse(html, code)
 
@@ -79,13 +78,13 @@ def home(request: Request, debates: Debates, limit: Annotated[int, Query(ge=1)] 
 
 @router.get("/sessions/{name}")
 def one(request: Request, session: Named, debates: Debates) -> HTMLResponse:
-    status, result, plan = status_of(session, debates), None, None
+    status, result, plan = debates.status(session, replies=True), None, None
     if status.state not in ("running", "damaged") and session.has(REPORT):
         try:
             result = synapse.load_result(session)
             plan = None if result.open_conflicts else synapse.read_plan(session)
         except SynapseError as error:  # the replies can still be shown
             status.error = str(error)
-    run = debates.runs.get(session.name)
+    run = debates.latest.get(session.name)
     bands = grid(result) if result else []
     return render(request, "session", status=status, result=result, plan=plan, bands=bands, ours=run and run.active)

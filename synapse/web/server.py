@@ -16,17 +16,17 @@ import synapse
 from synapse.config import load_config
 from synapse.errors import BadInput, SynapseError
 from synapse.files import MB
-from synapse.serving.background import Background, Busy
-from synapse.session.problem import PROBLEM_LIMIT
+from synapse.options import Options
+from synapse.runs import Busy, Runs
 from synapse.web import api, pages
 from synapse.web.guard import Guard
 
 AT_ONCE = 20
-BODY_LIMIT = PROBLEM_LIMIT + MB
+BODY_LIMIT = synapse.PROBLEM_LIMIT + MB
 """Room for the largest problem, with JSON's escapes."""
 
 
-def application(background: Background, token: str) -> FastAPI:
+def application(runs: Runs, token: str) -> FastAPI:
     app = FastAPI(
         title="Synapse",
         version=synapse.__version__,
@@ -35,7 +35,7 @@ def application(background: Background, token: str) -> FastAPI:
         redirect_slashes=False,
         max_body_size=BODY_LIMIT,
     )
-    app.state.background, app.state.token = background, token
+    app.state.runs, app.state.token = runs, token
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -59,11 +59,11 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 
 class _Server(uvicorn.Server):
-    background: Background
+    runs: Runs
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """The debates stop first: that ends their event streams, for which uvicorn would wait."""
-        await self.background.close()
+        await self.runs.close()
         await super().shutdown(sockets)
 
 
@@ -76,13 +76,13 @@ def serve(port: int | None, config: Path | None) -> None:
         raise BadInput(f"cannot listen on port {port}: {cause}. Name another, or leave out --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
     port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-    background = Background(config, AT_ONCE)
-    app = Guard(application(background, token), token, port)
+    runs = Runs(Options(config=config, confined=True), AT_ONCE)
+    app = Guard(application(runs, token), token, port)
     settings = uvicorn.Config(
         app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=3
     )
     server = _Server(settings)
-    server.background = background
+    server.runs = runs
     print(f"http://127.0.0.1:{port}/?token={token}", flush=True)
     with listener:
         server.run([listener])

@@ -138,30 +138,14 @@ def test_ending_the_server_ends_the_seats_and_loses_no_reply(panel, how):
     assert panel.asked() == ["lead", "research"]
 
 
-def test_the_server_outlives_its_worker(panel, server):
-    gate = hold(panel, "opinion/research")
-    name = server.post("", problem="Phones get 401")["name"]
-    held_seat(panel)
-    (worker,) = psutil.Process(server.process.pid).children()
-    worker.kill()
-    assert "Resume the session" in server.events(name)[-1]["error"]
-    gate.touch()
-    server.post(f"/{name}/resume")
-    assert server.events(name)[-1] == {"state": "undecided", "error": None}
-
-
-def test_the_worker_imports_nothing_from_the_project(panel, server):
-    panel.write("pickle.py", "raise SystemExit")
-    assert server.get(f"/{server.debate()}/result")["agreement"] == 89
-
-
 def test_a_session_of_the_command_line_is_watched_but_not_stopped(panel, server):
     gate = hold(panel, "opinion/research")
     with panel.start("run", "problem.md") as process:
         try:
             held_seat(panel)
             name = panel.session.name
-            until(lambda: [one["state"] for one in server.get(f"/{name}")["calls"]] == ["answered"] * 2 + ["asked"])
+            states = ["answered", "answered", "asked", "pending"]
+            until(lambda: [one["state"] for one in server.get(f"/{name}")["calls"]] == states)
             assert "another process" in server.http.post(f"/api/sessions/{name}/stop").json()["error"]
         finally:
             gate.touch()
