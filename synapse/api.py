@@ -5,12 +5,14 @@ import threading
 from pathlib import Path
 
 from synapse.briefs.library import recipes
+from synapse.consensus.opinion import spoken
 from synapse.consensus.result import Claim, Location, Result
 from synapse.debate.events import Event, Listener, ignore
 from synapse.debate.rehearsal import Estimate
 from synapse.debate.running import advance
 from synapse.deciding.compare import against, first_to_final
-from synapse.deciding.decide import Decided, decide, read_plan
+from synapse.deciding.decide import Changed, Decided, decide
+from synapse.deciding.plan import read_plan
 from synapse.deciding.stored import check, load_result, report_of
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.options import Options
@@ -27,11 +29,11 @@ from synapse.session.problem import PROBLEM_LIMIT, as_source
 from synapse.session.status import CallStatus, stage_title
 
 __all__ = [
-    "PROBLEM_LIMIT", "BadInput", "CallStatus", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener", "Location",
-    "Options", "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance", "against", "as_source",
-    "chains", "check", "decide", "draft", "draft_again", "estimate", "failing", "find_session", "first_to_final",
-    "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes", "report_of", "resume", "run",
-    "seat_names", "stage_title", "start_picked", "tally", "view",
+    "PROBLEM_LIMIT", "BadInput", "CallStatus", "Changed", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener",
+    "Location", "Options", "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance",
+    "against", "as_source", "chains", "check", "decide", "draft", "draft_again", "estimate", "failing", "find_session",
+    "first_to_final", "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes", "report_of",
+    "resume", "run", "seat_names", "spoken", "stage_title", "start_picked", "tally", "view",
 ]  # fmt: skip
 
 

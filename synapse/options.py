@@ -142,6 +142,11 @@ class Declared:
     def several(self) -> bool:
         return get_origin(self.type) is Sequence
 
+    @property
+    def choices(self) -> list[str]:
+        """The words that it allows, if it allows only some."""
+        return keywords(self.type)
+
     def is_unset(self, value: object) -> bool:
         return value is self.default or value in ((), [], {})
 
@@ -172,8 +177,8 @@ def check_values(options: Options) -> None:
     """Refuse a value outside its option's declared limits."""
     for option in declared():
         value, flag = getattr(options, option.name), option.about.flag.partition(" ")[0]
-        if (allowed := keywords(option.type)) and value not in (None, *allowed):
-            raise BadInput(f'unknown {option.name} "{value}". {suggest(str(value), allowed)}')
+        if option.choices and value not in (None, *option.choices):
+            raise BadInput(f'unknown {option.name} "{value}". {suggest(str(value), option.choices)}')
         if "\0" in str(value) and option.name in ("dir", "base"):
             raise BadInput(f"{option.name} cannot hold a NUL character. Check it.")
         if option.scalar in (int, float):

@@ -208,7 +208,7 @@ BAD = {
     "command in front matter": ([], b"---\nharnesses: {x: {command: [id]}}\n---\nx", "unknown key"),
     "dir outside": ([], b"---\ndir: ..\n---\nx", "leaves the project"),
     "file outside": ([], b"---\nfiles: ../config.yaml\n---\nx", "config.yaml"),
-    "utf-16": ([], "x".encode("utf-16"), "Save it as UTF-8"),
+    "a legacy encoding": ([], b"caf\xe9", "Save it as UTF-8"),
     "oversized": ([], b"x" * 2_100_000, "limit of 2 MB"),
     "secret": ([], f"---\nlead: a\n---\nx\n{KEY}".encode(), "line 5, seems to hold a secret"),
     "model": (["--model", "claud"], "Why?", 'Did you mean "claude"?'),

@@ -9,7 +9,7 @@ from synapse import schema
 from synapse.config import user_folder
 from synapse.errors import BadInput, suggest
 from synapse.files import SHIPPED, decode, read_text
-from synapse.project import changes
+from synapse.project import revisions
 from synapse.session.places import lineage, reachable
 from synapse.session.recipe import Recipe
 
@@ -35,7 +35,7 @@ class Folder:
     def files(self) -> dict[str, str]:
         """Each file's real name, by the name it is asked for: letter case and `.yml` make no difference."""
         if self.project and self.base:
-            names = [name.removeprefix(".synapse/") for name in changes.files_at(self.project, self.base, ".synapse")]
+            names = [name.removeprefix(".synapse/") for name in revisions.files_at(self.project, self.base, ".synapse")]
         else:
             patterns = ("*.*", "prompts/**/*.*", "recipes/*.*")
             names = [path.relative_to(self.path).as_posix() for one in patterns for path in self.path.glob(one)]
@@ -46,7 +46,7 @@ class Folder:
             return None
         path, place = self.path / real, f"{self.label}/{real}"
         if self.project and self.base:
-            text = decode(changes.read_at(self.project, self.base, f".synapse/{real}"), place)
+            text = decode(revisions.read_at(self.project, self.base, f".synapse/{real}"), place)
             return Found(text, f"{place} at {self.base[:12]}", self.origin)
         if self.project and path.resolve() != path and not reachable(path, self.project, self.project):
             raise BadInput(f"{place} is a link to a file that is private or outside the project. Make it a real file.")

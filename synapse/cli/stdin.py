@@ -8,7 +8,7 @@ import threading
 from synapse.cli.output import say
 from synapse.errors import BadInput
 from synapse.files import MB, as_text
-from synapse.session.problem import PROBLEM_LIMIT
+from synapse.api import PROBLEM_LIMIT
 
 NOTICE = 2
 """Seconds of silence before the person is told what the wait is for."""

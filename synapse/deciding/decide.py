@@ -7,7 +7,7 @@ from pathlib import Path
 from synapse.briefs.library import Library
 from synapse.consensus.result import Result
 from synapse.deciding.memory import remember
-from synapse.deciding.plan import read_plan, remove_plan, write_plan
+from synapse.deciding.plan import remove_plan, write_plan
 from synapse.deciding.stored import load_result, report_of
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
@@ -19,8 +19,6 @@ from synapse.session.access import access_of
 from synapse.session.folder import PLAN, REPORT, Session
 from synapse.session.places import boundary
 from synapse.session.problem import read_problem
-
-__all__ = ["Changed", "Decided", "decide", "read_plan"]
 
 
 class Changed(SynapseError):

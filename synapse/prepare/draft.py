@@ -17,7 +17,7 @@ from synapse.options import Options, check_values, layered
 from synapse.prepare.earlier import earlier_review, remember, reviews_file
 from synapse.prepare.material import gather, refuse_secrets
 from synapse.prepare.settings import adjusted_recipe, settle, with_lenses
-from synapse.project.changes import commit
+from synapse.project.revisions import commit
 from synapse.project.document import Document
 from synapse.project.snapshot import Snapshot
 from synapse.session.access import access_of
@@ -85,11 +85,12 @@ def draft(source: str | Path, options: Options) -> Draft:
 
 def draft_again(old: Session, options: Options, follow_up: str | Path | None = None) -> Draft:
     """A session like an old one, from today's prompts: on the same problem, or on a follow-up to it."""
+    follow_up_problem = None if follow_up is None else _read(follow_up, options)
     options = with_lenses(options)
     if not old.by_agent:
         options = _carried_over(old, options, same_problem=follow_up is None)
-    if follow_up is not None:
-        return replace(_draft(_read(follow_up, options), options, _handed_on(old)), follows=old.name)
+    if follow_up_problem:
+        return replace(_draft(follow_up_problem, options, _handed_on(old)), follows=old.name)
     problem = Problem(old.problem, Options(), PROBLEM, old.folder)
     if old.by_agent:
         return _draft(problem, options)

@@ -8,10 +8,8 @@ from synapse.files import MB, as_text
 from synapse.project.diffs import Section, is_generated, sections
 from synapse.project.git import git, line, names, without_filters
 from synapse.project.listing import HEAD, is_binary
-from synapse.project.revisions import commit, ends, files_at, read_at
+from synapse.project.revisions import ends, read_at
 from synapse.project.screening import SUBMODULE, Screen
-
-__all__ = ["changes", "commit", "files_at", "outside", "read_at"]
 
 _RAW_LIMIT = 100 * MB
 """Of the diff before what is ignored, generated or an image is taken out."""
