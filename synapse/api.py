@@ -10,16 +10,16 @@ from synapse.consensus.result import Claim, Location, Result
 from synapse.debate.events import Event, Listener, ignore
 from synapse.debate.rehearsal import Estimate
 from synapse.debate.running import advance
+from synapse.debate.stored import check, load_result, report_of
 from synapse.deciding.compare import against, first_to_final
 from synapse.deciding.decide import Changed, Decided, decide
 from synapse.deciding.plan import read_plan
-from synapse.deciding.stored import check, load_result, report_of
+from synapse.deciding.recheck import Recheck, last_recheck, recheck
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.options import Options
 from synapse.prepare.classify import start_picked
 from synapse.prepare.draft import Draft, draft, draft_again
 from synapse.prepare.estimate import estimate
-from synapse.prepare.recheck import Recheck, last_recheck, recheck
 from synapse.prepare.seats import chains, seat_names
 from synapse.report.gate import failing
 from synapse.report.view import tally, view

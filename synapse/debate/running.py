@@ -19,7 +19,7 @@ from synapse.debate.outcome import citations_in, complete
 from synapse.debate.rehearsal import estimate_calls
 from synapse.debate.stages.opinions import NoQuorum
 from synapse.debate.state import Debate
-from synapse.deciding.stored import load_result, publish, restore
+from synapse.debate.stored import load_result, publish, restore
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.files import shown
 from synapse.models.base import CallError, Cause

@@ -1,1 +1,1 @@
-"""What follows a report: the person's decisions, the plan, and comparisons."""
+"""What follows a report: the person's decisions, the plan, the recheck, and comparisons."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Claim, Result
-from synapse.deciding.stored import load_result
+from synapse.debate.stored import load_result
 from synapse.report.view import View, tally, view
 from synapse.session.folder import Session
 

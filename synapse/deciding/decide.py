@@ -6,9 +6,9 @@ from pathlib import Path
 
 from synapse.briefs.library import Library
 from synapse.consensus.result import Result
+from synapse.debate.stored import load_result, report_of
 from synapse.deciding.memory import remember
 from synapse.deciding.plan import remove_plan, write_plan
-from synapse.deciding.stored import load_result, report_of
 from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
 from synapse.options import Options

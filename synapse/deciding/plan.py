@@ -6,7 +6,7 @@ from synapse.briefs.library import Library
 from synapse.briefs.templates import Templates
 from synapse.consensus.markdown import inline, quoted
 from synapse.consensus.result import Result
-from synapse.deciding.stored import load_result, report_of
+from synapse.debate.stored import load_result, report_of
 from synapse.files import digest
 from synapse.report.markdown import cite
 from synapse.report.ticks import undecided

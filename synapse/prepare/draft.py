@@ -11,14 +11,14 @@ from synapse.briefs.templates import Templates
 from synapse.briefs.writer import Briefs
 from synapse.config import load_config
 from synapse.debate.rehearsal import try_prompts
-from synapse.deciding.stored import load_result
+from synapse.debate.stored import load_result
 from synapse.errors import BadInput
 from synapse.options import Options, check_values, layered
 from synapse.prepare.earlier import earlier_review, remember, reviews_file
 from synapse.prepare.material import gather, refuse_secrets
 from synapse.prepare.settings import adjusted_recipe, settle, with_lenses
-from synapse.project.revisions import commit
 from synapse.project.document import Document
+from synapse.project.revisions import commit
 from synapse.project.snapshot import Snapshot
 from synapse.session.access import access_of
 from synapse.session.creation import check_unused, create

@@ -7,7 +7,7 @@ own making, in which its faults are dismissed.
 from contextlib import suppress
 from pathlib import Path
 
-from synapse.deciding.stored import load_result
+from synapse.debate.stored import load_result
 from synapse.errors import SynapseError
 from synapse.files import digest, read_text
 from synapse.report.view import view

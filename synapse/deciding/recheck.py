@@ -13,7 +13,7 @@ from synapse.debate.events import Listener, ignore
 from synapse.debate.outcome import citations_in
 from synapse.debate.running import calling
 from synapse.debate.stages.verification import RecheckStep
-from synapse.deciding.stored import load_result
+from synapse.debate.stored import load_result
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.models.pool import Pool
 from synapse.options import Options, check_values, layered
