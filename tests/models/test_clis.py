@@ -115,6 +115,12 @@ def shell(command):
     return ToolCall("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
 
 
+def gemini_stream(text, usage, **finish):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, **finish}
+    event = {"response": {"candidates": [candidate], "usageMetadata": usage}}
+    return Answer(body=f"data: {json.dumps(event)}\n\n", headers={"Content-Type": "text/event-stream"})
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -598,7 +604,11 @@ def test_cached_tokens_cost_less(cli):
     model = {"claude": "haiku", "gemini": "gemini-2.5-pro"}.get(cli.name, "gpt-5.5")
     replies = []
     for cached in (0, 9000):
-        cli.mock.respond = in_turn(Answer("ok", tokens_in=10_000, cached=cached))
+        answer = Answer("ok", tokens_in=10_000, cached=cached)
+        if cli.name == "gemini":
+            usage = {"promptTokenCount": 10_000, "cachedContentTokenCount": cached, "totalTokenCount": 10_020}
+            answer = gemini_stream("ok", usage, finishReason="STOP")
+        cli.mock.respond = in_turn(answer)
         replies.append(cli.ask(model=model))
     assert [(reply.tokens_in, reply.cache_read) for reply in replies] == [(10_000, 0), (10_000, 9000)]
     assert replies[1].cost < replies[0].cost / 2
@@ -653,9 +663,7 @@ def test_a_reply_that_the_cli_continued_is_whole(cli):
 
 @only("gemini")
 def test_a_reply_that_gemini_started_twice_appears_once(cli):
-    unfinished = {"response": {"candidates": [{"content": {"role": "model", "parts": [{"text": "The ans"}]}}]}}
-    stream = Answer(body=f"data: {json.dumps(unfinished)}\n\n", headers={"Content-Type": "text/event-stream"})
-    cli.mock.respond = in_turn(stream, "The answer.")
+    cli.mock.respond = in_turn(gemini_stream("The ans", {}), "The answer.")
     assert cli.ask().text == "The answer."
 
 
