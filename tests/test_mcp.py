@@ -12,6 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from synapse.mcp.server import AT_ONCE
+from synapse.options import REMOTE, names
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
 from tests.holding import held_seat, hold
@@ -60,25 +61,34 @@ def test_debate_validate_and_decide_end_to_end(panel, mode):
     async def test(client):
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         required = {name: tool.input_schema.get("required", []) for name, tool in tools.items()}
-        assert required == {"debate": ["problem"], "validate": ["statement"], "result": [], "decide": ["session"]}
+        assert required == {"debate": ["problem"], "validate": ["statement"], "result": [], "sessions": []} | {
+            "decide": ["session"],
+            "recheck": ["session"],
+        }
         assert "person's to decide" in tools["debate"].description and "- council: " in tools["debate"].description
-        assert all("Result" in tool.output_schema["$defs"] for tool in tools.values())
+        assert all(debate_takes["description"] for debate_takes in tools["debate"].input_schema["properties"].values())
+        assert set(tools["debate"].input_schema["properties"]) == {"problem", "wait", *names(REMOTE)}
 
         debate = await ask(client, "debate", PROBLEM | {"wait": 100}, progress_callback=listen)
         name = debate["session"]
-        assert (debate["state"], debate["result"]["agreement"]) == ("undecided", 89)
-        assert debate["result"] == panel.json("show", name)
-        assert heard[0] == (1, name) and any("explore: opinion: answered" in message for _, message in heard)
+        assert (debate["state"], debate["result"]) == ("undecided", None)
+        assert "### Conflict 1: Fix" in debate["report"] and "- [ ] 2. After the release" in debate["report"]
+        assert "## Evidence" not in debate["report"] and len(json.dumps(debate)) < 2000
+        assert (await ask(client, "result", {"detail": "json"}))["result"] == panel.json("show", name)
+        whole = await ask(client, "result", {"detail": "evidence"})
+        assert whole["report"] == (panel.session / "consensus.md").read_text()
+        assert heard[0] == (1, name)
         assert [step for step, _ in heard] == list(range(1, len(heard) + 1))
 
         assert (await ask(client, "decide", {"session": name}))["plan"] is None
         assert "no option" in await refusal(client, "decide", {"session": name, "picks": {"1": 9}})
         for pick, decision in [(2, "After the release"), ("1", "Now"), ("Do both", "Do both")]:
             decided = await ask(client, "decide", {"session": name, "picks": {"1": pick}})
-            assert decided["state"] == "done" and f"**Decided:** {decision}" in decided["plan"]
+            assert decided["state"] == "done" and decision in decided["plan"]
+            assert panel.json("show")["conflicts"][0]["decision"] == decision
 
         verdict = await ask(client, "validate", {"statement": "Drop the table", "model": "b", "wait": 100})
-        assert [(seat["model"], seat["choice"]) for seat in verdict["result"]["seats"]] == [("b", "block")]
+        assert "Verdict: block" in verdict["report"] and panel.calls()[-1]["model"] == "b"
 
     drive(test, mode=mode)
 
@@ -110,7 +120,7 @@ def test_a_cancelled_call_stops_its_seats_and_loses_nothing(panel, mode):
         assert (await ask(client, "result", {}))["state"] == "unfinished"
         panel.asked()
         gate.touch()
-        assert (await ask(client, "result", {"resume": True, "wait": 100}))["result"]["agreement"] == 89
+        assert "89% agreement" in (await ask(client, "result", {"resume": True, "wait": 100}))["report"]
 
     drive(test, mode=mode)
     assert panel.asked() == ["lead", "research"]
@@ -151,7 +161,7 @@ def test_result_waits_for_a_session_that_the_command_line_runs(panel):
 def test_a_caller_reaches_nothing_outside_the_project(panel):
     outside = panel.project.parent / "outside"
     outside.mkdir()
-    (outside / "notes.txt").write_text("private")
+    (outside / "notes.txt").write_text("hunter2")
     (panel.project / "link.txt").symlink_to(outside / "notes.txt")
     panel.cli("quick", "Elsewhere?", "--out", outside / "session")
     panel.asked()
@@ -160,8 +170,6 @@ def test_a_caller_reaches_nothing_outside_the_project(panel):
         for file in ("../outside/notes.txt", str(outside / "notes.txt"), "link.txt", "../outside/*"):
             assert "outside the project" in await refusal(client, "debate", PROBLEM | {"files": [file]})
         assert "leaves the project" in await refusal(client, "validate", {"statement": "So.", "dir": "../outside"})
-        assert "leaves the project" in await refusal(client, "debate", {"problem": "---\ndir: ../outside\n---\nWhy?"})
-        assert "unknown key" in await refusal(client, "debate", {"problem": "---\nharnesses: {x: 1}\n---\nWhy?"})
         assert "unknown model" in await refusal(client, "debate", PROBLEM | {"models": ["echo hello"]})
         for name in ("config", "out", "cwd", "allow_secrets", "web", "command", "base_url"):
             assert f'no argument "{name}"' in await refusal(client, "debate", PROBLEM | {name: "x"})
@@ -170,7 +178,9 @@ def test_a_caller_reaches_nothing_outside_the_project(panel):
             assert "no session" in await refusal(client, "decide", {"session": name})
         assert panel.calls() == []
         await ask(client, "validate", {"statement": str(outside / "notes.txt"), "wait": 100})
-        assert "private" not in panel.calls()[0]["brief"]
+        await ask(client, "validate", {"statement": "---\nfiles: [../outside/notes.txt]\n---\nWhy?", "wait": 100})
+        await ask(client, "debate", PROBLEM | {"lenses": {"explore": "../outside/notes.txt"}, "wait": 100})
+        assert not any("hunter2" in call["brief"] for call in panel.calls())
 
     drive(test)
 
@@ -206,6 +216,7 @@ def test_a_seat_can_use_no_tool(panel):
     assert not (panel.project / ".synapse").exists()
 
 
+@pytest.mark.real
 def test_the_real_opencode_calls_a_tool(panel, tmp_path):
     variables = environment(tmp_path, "opencode", SYNAPSE_CONFIG=str(panel.config))
     script = using_tools(ToolCall("synapse_debate", PROBLEM))
@@ -217,6 +228,7 @@ def test_the_real_opencode_calls_a_tool(panel, tmp_path):
     assert "89% agreement" in result and f"session: {panel.session.name}" in result
 
 
+@pytest.mark.real
 def test_a_server_started_by_an_opencode_seat_knows_that_it_is_in_a_seat(panel, tmp_path):
     variables, seen = environment(tmp_path, "opencode"), tmp_path / "seen"
     spy = ["sh", "-c", 'echo "$SYNAPSE_SEAT" > "$0"; exec "$@"', str(seen), *SERVER]

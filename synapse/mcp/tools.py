@@ -1,136 +1,122 @@
-"""The four tools, and the one form of reply that they share."""
+"""The tools. Their arguments are described in prompts/mcp.yaml, or else where the options are declared."""
 
 import asyncio
-import itertools
+import os
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from inspect import Parameter, Signature, signature
+from time import monotonic
+from typing import Annotated, Any, Literal
 
-import msgspec
-import yaml
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent
 from pydantic import Field, StrictInt
 
 import synapse
+from synapse.config import config_path, load_config
 from synapse.consensus.markdown import one_line
-from synapse.consensus.result import Result
-from synapse.files import SHIPPED, read_text
-from synapse.options import Options
-from synapse.serving.background import Background, Run
-from synapse.session.folder import REPORT
-from synapse.session.history import State
+from synapse.mcp.replies import WORDS, ToolReply, reply, standing
+from synapse.options import REMOTE, declared
+from synapse.report.ticks import read_pick
+from synapse.runs import Runs
 
-WORDS = yaml.safe_load(read_text(SHIPPED / "prompts" / "mcp.yaml"))
-WAIT = 45
-"""Seconds. Many clients give up on a call after 60."""
-HEARTBEAT = 10
+WAIT = 45  # Many clients give up on a call after 60 seconds.
 Wait = Annotated[float, Field(ge=0, le=3600)]
-Call = Context[Any, Any]
+Request = Context[Any, Any]
 
 
-class Reply(msgspec.Struct):
-    session: str
-    state: State
-    next: str
-    error: str | None
-    result: Result | None
-    plan: str | None
+class AgentTools:
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
 
-
-class Tools:
-    def __init__(self, background: Background) -> None:
-        self.background = background
-
-    async def debate(
-        self,
-        call: Call,
-        problem: str,
-        recipe: str | None = None,
-        models: list[str] | None = None,
-        lead: str | None = None,
-        rounds: int | None = None,
-        files: list[str] | None = None,
-        dir: str | None = None,
-        general: bool = False,
-        base: str | None = None,
-        wait: Wait = WAIT,
-    ) -> CallToolResult:
-        deadline = _after(wait)
-        wishes = Options(
-            recipe=recipe or None, models=models or (), lead=lead or None, rounds=rounds, base=base or None
-        )
-        run = await self.background.start(problem, wishes, dir, general, files or ())
-        await _watch(run, call, deadline, 0)
-        return await asyncio.to_thread(self._reply, run.name)
+    async def debate(self, request: Request, problem: str, wait: Wait = WAIT, **options: Any) -> ToolReply:
+        draft = await asyncio.to_thread(synapse.draft, problem, self._allowed(request, True, **options))
+        return await self._follow(request, self.runs.start(draft).session, wait)
 
     async def validate(
-        self,
-        call: Call,
-        statement: str,
-        model: str | None = None,
-        files: list[str] | None = None,
-        dir: str | None = None,
-        wait: Wait = WAIT,
-    ) -> CallToolResult:
-        models = [model] if model else None
-        return await self.debate(call, statement, "validate", models, files=files, dir=dir, wait=wait)
+        self, request: Request, statement: str, model: str = "", wait: Wait = WAIT, **options: Any
+    ) -> ToolReply:
+        return await self.debate(request, statement, wait, recipe="validate", models=model or (), **options)
 
     async def result(
-        self, call: Call, session: str | None = None, resume: bool = False, wait: Wait = WAIT
-    ) -> CallToolResult:
-        deadline = _after(wait)
-        found = await asyncio.to_thread(self.background.find, session or None)
-        run = await self.background.resume(found) if resume else self.background.runs.get(found.name)
-        if run and run.active:
-            await _watch(run, call, deadline, len(run.events))
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(deadline):
-                await self.background.idle(found)
-        return await asyncio.to_thread(self._reply, found.name)
+        self,
+        request: Request,
+        session: str | None = None,
+        detail: Literal["page", "evidence", "json"] = "page",
+        resume: bool = False,
+        go_on: bool = False,
+        wait: Wait = WAIT,
+        **options: Any,
+    ) -> ToolReply:
+        found = await asyncio.to_thread(self.runs.find, session)
+        if (run := self.runs.latest.get(found.name)) and run.stopping:
+            await run.wait()
+        if resume:
+            self.runs.resume(found, self._allowed(request, False, **options))
+        if run and go_on:
+            run.go_on()
+        return await self._follow(request, found, wait, detail)
 
-    def decide(self, session: str, picks: dict[int, StrictInt | str] | None = None) -> CallToolResult:
-        # Models often quote a number. As on the command line, it still means that option.
-        meant = {n: int(pick) if str(pick).strip().isdecimal() else pick for n, pick in (picks or {}).items()}
-        found = self.background.find(session)
-        decided = synapse.decide(found, meant, self.background.options)
-        return self._reply(session, synapse.read_plan(found) if decided.plan else None)
+    def decide(
+        self,
+        session: str,
+        picks: dict[int, StrictInt | str] | None = None,
+        skip: Sequence[int] = (),
+        clear: Sequence[int] = (),
+        dismiss: dict[str, str] | None = None,
+        restore: Sequence[str] = (),
+    ) -> ToolReply:
+        found, meant = self.runs.find(session), {number: read_pick(str(pick)) for number, pick in (picks or {}).items()}
+        synapse.decide(found, meant, self.runs.options, skip=skip, clear=clear, dismiss=dismiss, restore=restore)
+        return reply(standing(self.runs, found.name, "plan"))
 
-    def _reply(self, name: str, plan: str | None = None) -> CallToolResult:
-        session = self.background.find(name)
-        summary = self.background.summary(session.folder)
-        reported = summary.state not in ("running", "damaged") and session.has(REPORT)
-        result = synapse.load_result(session) if reported else None
-        error = self.background.error(summary) or (result.error if result else None)
-        reply = Reply(name, summary.state, WORDS["next"]["planned" if plan else summary.state], error, result, plan)
-        document = plan or (synapse.report_of(session) if reported else None)
-        parts = [f"session: {name}\nstate: {reply.state}", error, reply.next, document]
-        return CallToolResult(
-            content=[TextContent(type="text", text="\n\n".join(filter(None, parts)))],
-            structured_content=msgspec.to_builtins(reply),
-            is_error=bool(error) and reply.state != "waiting",
-        )
+    async def recheck(self, request: Request, session: str, wait: Wait = WAIT, **options: Any) -> ToolReply:
+        found = await asyncio.to_thread(self.runs.find, session)
+        self.runs.recheck(found, self._allowed(request, found.by_agent, **options))
+        return await self._follow(request, found, wait, "recheck")
+
+    def sessions(self, words: str = "", limit: Annotated[int, Field(ge=1, le=200)] = 20) -> CallToolResult:
+        lines = [f"- {one.name} ({one.state}): {one.title}. {one.tally}" for one in self.runs.summaries(limit, words)]
+        return CallToolResult(content=[TextContent(text="\n".join(map(one_line, lines)) or WORDS["no_sessions"])])
+
+    def _allowed(self, request: Request, needs_panel: bool, **options: Any) -> synapse.Options:
+        asked, client = self.runs.with_own(synapse.Options(**options)), request.session.client_params
+        if (most := load_config(asked.config).budget) is not None and (asked.budget or 0) > most:
+            raise synapse.BadInput(WORDS["over_budget"].format(most=most))
+        # Codex hides XDG_CONFIG_HOME unless `init --mcp` wrote its entry. The briefs would then go to other models.
+        hidden = client and client.client_info.name.startswith("codex") and "SYNAPSE_REGISTERED" not in os.environ
+        if hidden and needs_panel and not asked.models and not config_path(asked.config).exists():
+            raise synapse.BadInput(WORDS["hidden_config"])
+        return asked
+
+    async def _follow(self, request: Request, session: synapse.Session, wait: float, show: str = "page") -> ToolReply:
+        """Send progress each second, until the run ends or `wait` is over. If the client cancels, the seats stop."""
+        run, deadline, step, progress = self.runs.latest.get(session.name), monotonic() + wait, 1, session.name
+        try:
+            while True:
+                await request.report_progress(step, message=progress)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(run.wait() if run and run.active else self.runs.idle(session), min(1, wait))
+                said = await asyncio.to_thread(standing, self.runs, session.name, show)
+                if said.state != "running" or monotonic() >= deadline:
+                    return reply(said)
+                step, progress = step + 1, one_line(f"{session.name}: {said.report}")
+        except asyncio.CancelledError:
+            if run:
+                run.stop()
+            raise
 
 
-def _after(seconds: float) -> float:
-    return asyncio.get_running_loop().time() + seconds
+def _spell_out(tool: Any, *names: str) -> None:
+    """Name the options that a tool's `**options` stands for, since the SDK makes its schema from its signature."""
+    *own, rest = signature(tool).parameters.values()
+    for option in (one for one in declared(REMOTE) if one.name in names):
+        described = Annotated[option.type, Field(description=option.about.help)]  # type: ignore[name-defined]
+        own.append(Parameter(option.name, rest.KEYWORD_ONLY, default=option.default, annotation=described))
+    tool.__signature__ = Signature(own, return_annotation=ToolReply)
 
 
-async def _watch(run: Run, call: Call, deadline: float, seen: int) -> None:
-    """Send progress until the run ends or the deadline comes. If the client cancels the call, the seats stop."""
-    steps = itertools.count(1)
-
-    async def tell(*parts: str) -> None:
-        await call.report_progress(next(steps), message=one_line(": ".join(filter(None, (run.name, *parts)))))
-
-    try:
-        await tell()
-        while run.active and _after(0) < deadline:
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(min(deadline, _after(HEARTBEAT))):
-                    async for event in run.follow(seen):
-                        seen += 1
-                        await tell(event.seat, event.stage, event.kind, event.text)
-            await tell()
-    except asyncio.CancelledError:
-        run.cancel()
-        raise
+_spell_out(AgentTools.debate, *(one.name for one in declared(REMOTE)))
+_spell_out(AgentTools.validate, "files", "dir", "effort", "budget")
+_spell_out(AgentTools.result, "budget")
+_spell_out(AgentTools.recheck, "models", "effort", "budget")
