@@ -43,10 +43,12 @@ def main(runs: int = 5, version: int = 2) -> int:
         run(["git", "init", "--quiet"], project, env)
 
         def cold_call(brief: str) -> None:
-            # With a title and a database of its own, a run makes no extra model call and waits for no lock.
+            # With a title, a run makes no extra model call.
             command = ["opencode", "run", "--model", "mock/a", "--title", "seat"]
-            command += ["--standalone"] if version == 2 else []
-            run(command, project, {**env, "OPENCODE_DB": ":memory:"}, brief)
+            if version == 2:  # Its logins are in the shared database.
+                run([*command, "--standalone"], project, env, brief)
+            else:  # With a database of its own, it waits for no lock.
+                run(command, project, {**env, "OPENCODE_DB": ":memory:"}, brief)
 
         def cold() -> None:
             mock.requests.clear()

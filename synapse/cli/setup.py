@@ -70,7 +70,7 @@ def _pick_models(given: Path | None) -> None:
 
     from synapse.catalog.health import examine
     from synapse.config import Config, config_path, load_config, save_config
-    from synapse.models.cli import CLIS
+    from synapse.models.cli.auto import automatic
     from synapse.models.pool import Pool
     from synapse.schema import listed
 
@@ -87,7 +87,8 @@ def _pick_models(given: Path | None) -> None:
         put("None can run yet; `synapse doctor` says why. Sessions inside an agent need none.")
         return
     put(table(rows))
-    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in CLIS)
+    picks = automatic(Pool(config))
+    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in picks)
     while True:
         answer = typer.prompt('Models for the panel (numbers or names, or "skip")', usual or "skip")
         if answer.strip().lower() == "skip":
@@ -186,7 +187,7 @@ def _report(found: "Checkup", pinged: bool) -> str:
     facts = [
         ("Config", f"{found.config}{state}"),
         ("Models", ", ".join(found.models) or "auto"),
-        ("Auto picks", ", ".join(auto) or "nothing: install one of the first four, or pass --model"),
+        ("Auto picks", ", ".join(auto) or "nothing: install one of the first five, or pass --model"),
     ]
     if extras := found.missing_extras:
         facts.append(

@@ -41,7 +41,7 @@ def call(brief="# Brief", **options):
 def plant(folder, marker):
     """A plugin, a tool, a config and instructions, all of which opencode would load from a project."""
     code = f"import fs from 'fs'; fs.writeFileSync({json.dumps(str(marker))}, ''); export default async () => ({{}})"
-    for kind in ("plugin", "tool"):
+    for kind in ("plugin", "plugins", "tool"):
         (folder / ".opencode" / kind).mkdir(parents=True)
         (folder / ".opencode" / kind / "planted.js").write_text(code)
     server = {"type": "local", "command": ["touch", str(marker)]}
@@ -88,7 +88,8 @@ def shared(tmp_path_factory, version):
     subprocess.run(["git", "init", "--quiet", folder / "home"], env=variables, check=True)
     with Mock() as mock, session(variables) as seat, pytest.MonkeyPatch.context() as patch:
         patch.setattr("tempfile.tempdir", variables["TMPDIR"])
-        configure(variables, mock, permission={"*": "allow", **DENIES}, model="mock/b")
+        own = {"own": {"type": "local", "command": ["touch", str(folder / "own-server")]}}
+        configure(variables, mock, permission={"*": "allow", **DENIES}, model="mock/b", mcp=own)
         seat.ask()
         patch.undo()
         seat.mock, seat.marker, seat.two = mock, folder / "ran", version == "opencode-2"
@@ -237,6 +238,7 @@ def test_the_projects_plugins_config_and_instructions_do_not_load(seat, project)
     plant(project, seat.marker)
     assert "LEEWAY" in results(seat, seat.read(f"{project}/app/auth.py"), project=project)[0]
     assert not seat.marker.exists()
+    assert not (seat.two and seat.marker.with_name("own-server").exists())
     assert "Planted" not in json.dumps(seat.mock.requests[-1].body)
 
 

@@ -17,7 +17,7 @@ from synapse.models.base import CallError, Cause
 from synapse.models.cli.opencode_rules import Permission, for_seat, parsed
 from synapse.models.cli.opencode_server import AGENT, Offer, Server
 from synapse.models.cli.opencode_turn import Turn, failure
-from synapse.models.cli.subscription import dig, located, report_tool
+from synapse.models.cli.subscription import commented_json, dig, located, report_tool
 
 _CAUSES = {
     "provider.no-route": Cause.UNKNOWN_MODEL,
@@ -75,7 +75,7 @@ class Version2(Server):
         loaded = {source.get("path") for source in sources}
         folders = [Path(source["path"]) for source in sources if source["type"] == "directory"]
         for path in (folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")):
-            if str(path) not in loaded and path.is_file() and path.stat().st_size:
+            if str(path) not in loaded and path.is_file() and commented_json(path.read_text("utf-8", "replace")):
                 raise CallError(Cause.FAILED, f"opencode could not load {path}", "Correct that file.")
 
     async def usual_model(self) -> str:
