@@ -35,10 +35,10 @@ def store_login(variables, config, key):
     subprocess.run(command, input=logins, text=True, env=variables, cwd=variables["HOME"], check=True, timeout=120)
 
 
-def history(variables):
-    """The titles of the sessions in the user's database, which version 1 does not even make."""
+def history(variables, query="select title from session_v2"):
+    """By default the titles of the sessions in the user's database, which version 1 does not even make."""
     path = Path(variables["HOME"], ".local/share/opencode/opencode.db")
     if not path.exists():
         return []
     with closing(sqlite3.connect(path)) as database:
-        return [title for (title,) in database.execute("select title from session_v2")]
+        return [value for (value,) in database.execute(query)]

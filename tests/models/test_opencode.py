@@ -520,3 +520,4 @@ def test_the_demo_runs_on_a_login_that_opencode_2_stored(tmp_path):
         done = subprocess.run(command, cwd=project, env=variables, capture_output=True, text=True, input="")
     assert done.returncode == 0, done.stderr
     assert (json.loads(done.stdout)["agreement"], len(mock.requests), history(variables)) == (100, 7, [])
+    assert history(variables, "select id from project where worktree like '%/synapse/opencode'") == ["synapse"]

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 import platformdirs
 
+from synapse.files import write_text
 from synapse.models.base import CallError, Cause
 from synapse.models.cli.opencode_rules import Permission, for_seat, parsed
 from synapse.models.cli.opencode_server import AGENT, Offer, Server
@@ -51,7 +52,8 @@ class Version2(Server):
         """Always the same one, since opencode keeps every folder in its list of projects."""
         folder = platformdirs.user_state_path("synapse", appauthor=False) / "opencode"
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            # The project's id. Without one, it would share an entry with the user's repositories that have no commit.
+            write_text(folder / ".git/opencode", "synapse")
         except OSError as error:
             fix = "Set XDG_STATE_HOME to a folder that you can write to."
             raise CallError(Cause.FAILED, f"cannot make {folder}: {error.strerror}", fix) from None
