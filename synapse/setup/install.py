@@ -80,7 +80,10 @@ def _digest(text: str) -> str:
 def _read(path: Path) -> str:
     """The text with its own line ends and byte order mark."""
     read_text(path, 20 * MB)  # Refuses what is not text.
-    return path.read_bytes().decode()
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text, which agents expect. Save it as UTF-8.") from None
 
 
 def _like(model: str, text: str) -> str:
