@@ -1,9 +1,9 @@
-"""`synapse mcp` as a real process, driven by the official client and by the real opencode."""
+"""`synapse mcp` as a real process, driven by the official client and by the real agents."""
 
 import asyncio
 import json
 import os
-import subprocess
+import re
 import sys
 from contextlib import asynccontextmanager
 
@@ -11,13 +11,15 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
+from synapse.files import write_text
 from synapse.mcp.server import AT_ONCE
 from synapse.options import REMOTE, names
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
 from tests.holding import held_seat, hold
-from tests.mock import Mock, ToolCall, using_tools
+from tests.mock import Answer, Mock, ToolCall, using_tools
 from tests.panel import opinion, until
+from tests.test_agent_mode import Desk
 
 SERVER = [sys.executable, "-m", "synapse", "mcp"]
 PROBLEM = {"problem": "Phones get 401"}
@@ -216,16 +218,137 @@ def test_a_seat_can_use_no_tool(panel):
     assert not (panel.project / ".synapse").exists()
 
 
+def test_points_are_dismissed_by_the_ids_on_the_page_and_the_work_is_rechecked(panel):
+    panel.script({"recheck": "- [P1] done: it is there (auth.py:2)."})
+
+    async def test(client):
+        debate = await ask(
+            client, "debate", PROBLEM | {"wait": 100, "persona": "A night nurse", "dir": "", "lead": None}
+        )
+        assert "A night nurse" in panel.calls()[0]["brief"]
+        part = {"session": "get-401"}
+        point = re.search(r"(?m)^- (\w+): .*Allow for clock skew", debate["report"])[1]
+        skipped = await ask(client, "decide", part | {"skip": [1], "dismiss": {point: "Not now"}})
+        assert (skipped["session"], skipped["state"]) == (debate["session"], "done") and skipped["plan"]
+        cleared = await ask(client, "decide", part | {"clear": [1]})
+        assert (cleared["state"], cleared["plan"]) == ("undecided", None)
+        assert f"- {point}: ~~**Should:** Allow for clock skew" in cleared["report"]
+        await ask(client, "decide", part | {"restore": [point], "picks": {"1": 1}})
+        assert f"- {point}: **Should:** Allow for clock skew" in (await ask(client, "result", part))["report"]
+
+        panel.asked()
+        rechecked = await ask(client, "recheck", part | {"models": ["c"], "wait": 100})
+        assert rechecked["report"] == (panel.session / "recheck.md").read_text() and "1 done" in rechecked["report"]
+        assert (await ask(client, "result", part))["report"].endswith(rechecked["report"])
+        assert [call["model"] for call in panel.calls()] == ["c"]
+        panel.script({"recheck": {"exit": 1, "stderr": "out of tea"}})
+        said = await refusal(client, "recheck", part | {"wait": 100})
+        assert "out of tea" in said and "1 done" not in said
+        assert (await ask(client, "decide", part))["plan"]
+
+        for words, found in [("", True), ("CACHE phones", True), ("tablets", False)]:
+            listed = await client.call_tool("sessions", {"words": words})
+            assert (f"{debate['session']} (done): Phones get 401" in listed.content[0].text) == found
+
+    drive(test)
+
+
+def test_progress_says_what_each_seat_does_and_the_agent_can_go_on_without_a_slow_one(panel):
+    hold(panel, "opinion/research")
+
+    async def test(client):
+        name, quorum = (await ask(client, "debate", PROBLEM | {"wait": 0}))["session"], asyncio.Event()
+
+        async def listen(progress, total, message):
+            if message.count("opinion: answered") == 2 and "research, opinion: thinking" in message:
+                assert message.startswith(name)
+                quorum.set()
+
+        waiting = asyncio.create_task(ask(client, "result", {"wait": 100}, progress_callback=listen))
+        await asyncio.wait_for(quorum.wait(), 60)
+        assert "`go_on`" in (await ask(client, "result", {"wait": 0}))["next"]
+        assert "Missing: research" in (await ask(client, "result", {"go_on": True, "wait": 100}))["report"]
+        await waiting
+
+    drive(test)
+
+
+def test_an_agent_can_lower_the_budget_and_raise_it_again_only_up_to_the_configs(panel):
+    panel.configure(models=["openai:gpt-4o"], budget=2)
+
+    def respond(request):
+        if "brief: synthesis" in request.prompt:
+            return json.dumps({"answer": "Allow skew.", "agreements": [], "conflicts": []})
+        return Answer(opinion("Allow skew.", "It is strict."), tokens_in=100_000)
+
+    async def test(client):
+        for tool, arguments in [("debate", PROBLEM), ("validate", {"statement": "So."})]:
+            assert "at most 2 dollars" in await refusal(client, tool, arguments | {"budget": 2.01})
+        assert "0 or more dollars" in await refusal(client, "debate", PROBLEM | {"budget": "nan"})
+        assert "over the budget" in await refusal(client, "debate", PROBLEM | {"budget": 0, "wait": 100})
+        assert not mock.requests
+        assert "pass the budget" in await refusal(client, "debate", PROBLEM | {"budget": 0.5, "wait": 100})
+        assert "at most 2 dollars" in await refusal(client, "result", {"resume": True, "budget": 3})
+        assert "at most 2 dollars" in await refusal(client, "recheck", {"session": "401", "budget": 3})
+        assert (await ask(client, "result", {"resume": True, "budget": 2, "wait": 100}))["state"] == "done"
+        assert len(mock.requests) == 4
+
+    with Mock(respond) as mock:
+        drive(test, OPENAI_API_KEY="dummy", OPENAI_BASE_URL=f"{mock.url}/v1")
+
+
+def test_a_variable_that_the_client_left_empty_reaches_no_seat(panel):
+    seat = ["sh", "-c", 'echo "accept: ${BLANK-unset} and ${FILLED-unset}"']
+    panel.configure(models=["mine"], harnesses={"mine": {"command": seat}})
+    said = drive(lambda client: ask(client, "validate", {"statement": "So.", "wait": 100}), BLANK="", FILLED="set")
+    assert "unset and set" in said["report"]
+
+
+def agent_calls(desk, tool, arguments):
+    """Have the real agent call a tool. Returns what its model is then given."""
+    calls = {
+        "opencode": ToolCall(f"synapse_{tool}", arguments),
+        "claude": ToolCall(f"mcp__synapse__{tool}", arguments),
+        "codex": ToolCall("exec", f"text(await tools.mcp__synapse__{tool}({json.dumps(arguments)}))"),
+        "copilot": ToolCall(f"synapse-{tool}", arguments),
+        "gemini": ToolCall(f"mcp_synapse_{tool}", arguments),
+    }
+    script = using_tools(calls[desk.name])
+    desk.mock.respond = lambda request: script(request) if request.tools else "ok"
+    desk.mock.requests.clear()
+    approval = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"'] if desk.name == "codex" else []
+    desk.tell("Go on.", *approval)
+    (given,) = next(request.results for request in desk.mock.requests if request.results)
+    return given
+
+
 @pytest.mark.real
-def test_the_real_opencode_calls_a_tool(panel, tmp_path):
-    variables = environment(tmp_path, "opencode", SYNAPSE_CONFIG=str(panel.config))
-    script = using_tools(ToolCall("synapse_debate", PROBLEM))
-    with Mock(lambda request: script(request) if request.tools else "A title") as mock:
-        configure(variables, mock, mcp={"synapse": {"type": "local", "command": SERVER}})
-        command = ["opencode", "run", "--model", "mock/a", "Debate it."]
-        subprocess.run(command, env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=180, check=True)
-    (result,) = next(request.results for request in mock.requests if request.results)
-    assert "89% agreement" in result and f"session: {panel.session.name}" in result
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "gemini", "opencode", "opencode-2"])
+def test_each_real_agents_model_gets_a_short_page_that_it_can_act_on(panel, tmp_path, agent):
+    with Mock() as mock:
+        desk = Desk(panel, tmp_path, agent, mock)
+        desk.variables["SYNAPSE_CONFIG"] = str(panel.config)
+        desk.synapse("init", "--mcp")
+        given = agent_calls(desk, "debate", PROBLEM | {"persona": "A night nurse"})
+    print(f"{agent} gives its model {len(given)} characters:\n{given}")
+    wanted = [panel.session.name, "Conflict 1: Fix", "2. After the release", "A1: **Should:** Allow", "`decide`"]
+    assert [words for words in wanted if words not in given] == []
+    assert len(given) < 4000 and "A night nurse" in panel.calls()[0]["brief"]
+
+
+@pytest.mark.real
+def test_a_server_from_which_codex_hides_the_config_asks_no_other_model(panel, tmp_path):
+    write_text(tmp_path / "config/synapse/config.yaml", panel.config.read_text())
+    with Mock() as mock:
+        desk = Desk(panel, tmp_path, "codex", mock)
+        desk.variables["XDG_CONFIG_HOME"] = str(tmp_path / "config")
+        desk.run("codex", "mcp", "add", "synapse", "--", sys.executable, "-P", *SERVER[1:])
+        assert "synapse init --mcp" in agent_calls(desk, "debate", PROBLEM)
+        assert not any("Synapse brief" in request.prompt for request in mock.requests)
+        assert not (panel.project / ".synapse").exists()
+        assert "waiting" in agent_calls(desk, "debate", PROBLEM | {"models": ["file"]})
+        desk.synapse("init", "--mcp")
+        assert "89% agreement" in agent_calls(desk, "debate", PROBLEM)
 
 
 @pytest.mark.real
