@@ -17,7 +17,7 @@ from synapse.options import REMOTE, names
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
 from tests.holding import held_seat, hold
-from tests.mock import Answer, Mock, ToolCall, using_tools
+from tests.mock import Answer, Mock, ToolCall
 from tests.panel import opinion, until
 from tests.test_agent_mode import Desk
 
@@ -313,13 +313,19 @@ def agent_calls(desk, tool, arguments):
         "copilot": ToolCall(f"synapse-{tool}", arguments),
         "gemini": ToolCall(f"mcp_synapse_{tool}", arguments),
     }
-    script = using_tools(calls[desk.name])
-    desk.mock.respond = lambda request: script(request) if request.tools else "ok"
+
+    def respond(request):
+        """Some agents begin before the server has started, so the call is repeated until they know the tool."""
+        answered = request.results and not re.search("No tool named|not a function", request.results[-1])
+        if answered or not request.tools or len(request.results) > 30:
+            return "ok"
+        return Answer(tool_calls=[calls[desk.name]], delay=1 if request.results else 0)
+
+    desk.mock.respond = respond
     desk.mock.requests.clear()
     approval = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"'] if desk.name == "codex" else []
     desk.tell("Go on.", *approval)
-    (given,) = next(request.results for request in desk.mock.requests if request.results)
-    return given
+    return [result for request in desk.mock.requests for result in request.results][-1]
 
 
 @pytest.mark.real
