@@ -20,7 +20,7 @@ from synapse.options import Options
 from synapse.prepare.classify import start_picked
 from synapse.prepare.draft import Draft, draft, draft_again
 from synapse.prepare.estimate import estimate
-from synapse.prepare.seats import chains, seat_names
+from synapse.prepare.seats import check_models, seat_names
 from synapse.report.gate import failing
 from synapse.report.view import tally, view
 from synapse.session.folder import Session
@@ -31,7 +31,7 @@ from synapse.session.status import CallStatus, stage_title
 __all__ = [
     "PROBLEM_LIMIT", "BadInput", "CallStatus", "Changed", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener",
     "Location", "Options", "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance",
-    "against", "as_source", "chains", "check", "decide", "draft", "draft_again", "estimate", "failing", "find_session",
+    "against", "as_source", "check", "check_models", "decide", "draft", "draft_again", "estimate", "failing", "find_session",
     "first_to_final", "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes", "report_of",
     "resume", "run", "seat_names", "spoken", "stage_title", "start_picked", "tally", "view",
 ]  # fmt: skip

@@ -14,11 +14,13 @@ from msgspec import structs
 
 from synapse import api
 from synapse.api import CallStatus, Event, Options, Session, Summary
+from synapse.consensus.result import Usage
 from synapse.errors import BadInput, SynapseError
 from synapse.session.access import access_of
 from synapse.session.history import summarise
 from synapse.session.records import step_key
 from synapse.session.status import call_statuses, describe
+from synapse.session.usage import usage
 
 REMEMBERED = 50
 """How many ended runs keep their events and their error. Everything else about them is in their folders."""
@@ -108,6 +110,7 @@ class Status(Summary, kw_only=True):
     """What goes to whom."""
     notes: list[str] = []  # noqa: RUF012
     calls: list[CallStatus] = []  # noqa: RUF012
+    usage: Usage | None = None
     resumable: bool = False
     can_go_on: bool = False
 
@@ -199,6 +202,7 @@ class Runs:
             return status
         status.problem, status.calls = session.problem, call_statuses(session, status.state == "running", replies)
         if not session.by_agent:
+            status.usage = usage([call for call in session.record.calls if call.state != "asked"])
             status.resumable = status.state in ("unfinished", "waiting")
             try:
                 status.setup = describe(session.record.settings, session.material, access_of(session, self.options))
@@ -208,7 +212,7 @@ class Runs:
             status.can_go_on = run.can_go_on
             status.notes = [event.text for event in run.events if event.kind == "note" and not event.detail]
             for call in status.calls:
-                if run.active and call.state in ("pending", "asked"):
+                if run.active and call.label in ("to come", "thinking"):
                     call.note = run.doing.get(call.step, "")
         return status
 

@@ -141,6 +141,15 @@ def test_fail_on_must_holds_until_the_point_is_dismissed(branch):
     branch.cli("resume")
 
 
+def test_a_review_that_finds_nothing_counts_no_finding_and_passes_the_gate(branch):
+    accepts = {f"opinion/{seat}": "accept: fine." for seat in ("correctness", "security", "operations")}
+    branch.script(REVIEW | accepts)
+    review(branch, "--fail-on", "must")
+    assert "0 agreed, 0 conflicts, 0 findings" in page(branch) and "more note" not in page(branch)
+    branch.script(REVIEW | accepts | {"opinion/security": "block: it runs what users type."})
+    review(branch, "--fail-on", "must", code=4)
+
+
 def test_recheck_calls_done_only_what_has_a_citation_that_exists(branch):
     review(branch)
     report = (branch.session / "consensus.md").read_text()

@@ -1,6 +1,7 @@
 """The `models` command: the browser at a terminal, and a table anywhere else."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -33,7 +34,7 @@ def models(
 
     settings, text = load_config(config), " ".join(words or ())
     if ping:
-        _ping(settings, words or [], json)
+        _ping(settings, _to_ping(settings, config, words or []), json)
     elif json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         _list(settings, text, value, json)
     elif has_extra("tui"):
@@ -64,7 +65,7 @@ def _list(config: "Config", text: str, value: bool, json: bool) -> None:
         say(f'No model matches "{text}".' if text else "No model found. To see why, run: synapse doctor")
 
 
-def _ping(config: "Config", words: list[str], json: bool) -> None:
+def _ping(config: "Config", names: list[str], json: bool) -> None:
     import asyncio
 
     from synapse.catalog.health import Health
@@ -73,7 +74,7 @@ def _ping(config: "Config", words: list[str], json: bool) -> None:
     async def ping_all(names: list[str]) -> list[Health]:
         return await asyncio.gather(*(browser.ping(config, name) for name in names))
 
-    results = asyncio.run(ping_all(_to_ping(config, words)))
+    results = asyncio.run(ping_all(names))
     if json:
         put_json([{**vars(one), "status": one.status} for one in results])
     else:
@@ -82,16 +83,14 @@ def _ping(config: "Config", words: list[str], json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _to_ping(config: "Config", words: list[str]) -> list[str]:
+def _to_ping(config: "Config", path: Path | None, words: list[str]) -> list[str]:
     """Models by their whole names: a filter could match thousands, and each ping is paid for."""
-    from synapse.models.pool import Pool
-    from synapse.prepare.seats import chains
-    from synapse.schema import listed
+    from synapse.api import check_models
 
     try:
-        named = chains(words or [*(listed(config.models) or ["auto"]), *listed(config.lead)], Pool(config))
+        named = check_models(words or [*(config.models or ["auto"]), *filter(None, [config.lead])], path)
     except BadInput as error:
         raise BadInput(f"{error}\n--ping takes whole names, as `synapse models` lists them.") from None
-    if names := list(dict.fromkeys(name for chain in named for name in chain if name != "file")):
+    if names := list(dict.fromkeys(name for name in named if name != "file")):
         return names
     raise BadInput("a file seat calls no model, so there is nothing to ping. Name a model.")

@@ -53,6 +53,7 @@ def count(
             seat.learned = synthesis.learned.get(seat.letter, "")
             seat.score = synthesis.scores.get(seat.letter) if verdict == "judge" else None
     result.choices = {choice: [seat.name for seat in seats if seat.choice == choice] for choice in choices}
+    result.tallied = bool(choices) and verdict != "majority" and not ledger.first_rules
     if verdict != "none":
         _Count(ledger, result, choices).place(synthesis)
     placed = {claim.id for claim in result.claims()}
@@ -62,7 +63,7 @@ def count(
     result.findings.sort(key=lambda finding: WEIGHTS.index(finding.weight))
     result.weighed = any(group.weight for group in synthesis.groups)
     result.compared = ledger.first_rules or _compared(ledger, result)
-    verdicts_differ = _tallied(ledger, result) and sum(map(bool, result.choices.values())) > 1
+    verdicts_differ = result.tallied and sum(map(bool, result.choices.values())) > 1
     result.agreement = _percentage(result) if result.compared and not verdicts_differ else None
     result.warnings = list(_cautions(ledger, result, synthesis))
     if verdict == "judge":
@@ -82,7 +83,7 @@ class _Count:
         self.loose: list[Claim] = []
         """Claims that lost the place that the lead gave them. Each counts alone."""
         self.order = {seat.name: index for index, seat in enumerate(result.seats)}
-        tallied = result.seats if _tallied(ledger, result) else []
+        tallied = result.seats if result.tallied else []
         self.verdicts = {ledger.positions[seat.name].id: seat.choice for seat in tallied if seat.position}
         """By the ID of its position, each seat's choice."""
 
@@ -200,11 +201,6 @@ class _Count:
 
 def _finding(claim: Claim, point: str = "", weight: Weight = "note") -> Finding:
     return Finding(**asdict(claim), point=point, weight=weight)
-
-
-def _tallied(ledger: Ledger, result: Result) -> bool:
-    """Whether the positions are verdicts, which are tallied and make no conflict. In a majority vote they do."""
-    return bool(result.choices) and result.verdict != "majority" and not ledger.first_rules
 
 
 def _compared(ledger: Ledger, result: Result) -> bool:

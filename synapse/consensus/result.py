@@ -191,6 +191,8 @@ class Result(Struct, kw_only=True):
     layout: Layout = Layout()
     compared: bool = True
     """False if nobody compared the seats' positions. They are then shown, and there is no percentage."""
+    tallied: bool = False
+    """The positions are verdicts, which are tallied: they make no conflict, and the page counts none as a finding."""
     weighed: bool = False
     """Whether the lead gave any point a weight. If not, every weight is only the default."""
     unseen: list[str] = []

@@ -175,7 +175,7 @@ class Caller:
         elif self.wait:
             self._tell("asking", step, f"waiting for {shown(path)}", "waiting")
         else:
-            raise Waiting(f"read {shown(session.path(brief_name(step.key)))}, write {shown(path)}")
+            raise Waiting(session.request(step.key))
         call.started = time.time()
         return await self.pool.ask(call.model, request)
 

@@ -15,10 +15,9 @@ from synapse.debate.running import calling
 from synapse.debate.stages.verification import RecheckStep
 from synapse.debate.stored import load_result
 from synapse.errors import BadInput, SynapseError, Waiting
-from synapse.models.pool import Pool
 from synapse.options import Options, check_values, layered
 from synapse.prepare.draft import draft_again
-from synapse.prepare.seats import chains
+from synapse.prepare.seats import check_models
 from synapse.report.view import view
 from synapse.session.access import access_of
 from synapse.session.folder import RECHECK, RECHECKED, RECORD, Session
@@ -97,7 +96,7 @@ async def _ask(session: Session, tasks: list[Task], options: Options, listener: 
     settings, access = _setup(session, options)
     config = load_config(access.config)
     usual = [*settings.lead, *(model for seat in settings.seats for model in seat.models)]
-    named = [model for chain in chains(options.models, Pool(config)) for model in chain]
+    named = check_models(options.models, access.config)
     step = RecheckStep("lead", list(dict.fromkeys(named or usual)), tasks=tasks)
     attempt = _attempt(session, settings)
     attempt.record.budget = layered(options, config).budget

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
+from synapse.config import load_config
 from synapse.consensus.ledger import letter
 from synapse.errors import BadInput, suggest
 from synapse.files import digest
@@ -31,6 +33,11 @@ def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
         leading = len(installed) if parts[0] == "auto" and installed else 1
         result += [list(dict.fromkeys([first, *tried[leading:]])) for first in tried[:leading]]
     return result
+
+
+def check_models(names: Sequence[str], config: Path | None) -> list[str]:
+    """The models that these names stand for. One that is unknown is refused."""
+    return [model for chain in chains(names, Pool(load_config(config))) for model in chain]
 
 
 def seat_names(recipe: Recipe, models: int, size: int | None = None) -> list[tuple[str, str]]:

@@ -23,7 +23,10 @@ def failing(result: Result, conditions: Iterable[str]) -> list[str]:
         shown = view(result)
         musts = [point for point in shown.standing() + shown.still_open if point.weight == "must"]
         reasons += [f"a must stands: {clip(point.text, 160)}" for point in musts]
-        reasons += [] if musts or result.weighed else ["no lead weighed the points"]
+        accepted = len(next(iter(result.choices.values()), [])) == len(result.seats)
+        nothing_to_weigh = accepted and all(point.repeats_verdict for point in shown.points())
+        if not (musts or result.weighed or nothing_to_weigh):
+            reasons.append("no lead weighed the points")
     if choices := wanted - {"conflict", "must"}:
         for seat in result.seats:
             if seat.answered and (not seat.choice or seat.choice.lower() in choices):

@@ -219,7 +219,11 @@ def view(result: Result, report: str = "") -> View:
         ),
     )
     quoted_above = alone or unsorted
-    off_page = [point for point in shown.points() if not (point.on_page or (quoted_above and point.claims[0].position))]
+    off_page = [
+        point
+        for point in shown.points()
+        if not (point.on_page or point.repeats_verdict or (quoted_above and point.claims[0].position))
+    ]
     return shown if side_by_side else replace(shown, rest=_rest(off_page))
 
 
@@ -231,8 +235,9 @@ def headline(result: Result) -> Headline:
     if result.verdict == "none":
         counts = [f"{plural(len(result.findings), 'claim')} not compared", seats]
     else:
-        conflicts, findings = plural(len(result.conflicts), "conflict"), plural(len(_findings(result)), "finding")
-        counts = [f"{len(result.agreements)} agreed", conflicts, findings, seats]
+        findings = [claims for claims in _findings(result) if not (result.tallied and _only_position(claims))]
+        conflicts = plural(len(result.conflicts), "conflict")
+        counts = [f"{len(result.agreements)} agreed", conflicts, plural(len(findings), "finding"), seats]
     if result.verdict == "judge" and (best := best_seats(result.seats)):
         scores = sorted((seat.score for seat in result.seats if seat.score is not None), reverse=True)
         winner = f"{'Tie' if len(best) > 1 else 'Winner'}: {' and '.join(best)}"
@@ -274,6 +279,10 @@ def _findings(result: Result) -> list[list[Finding]]:
             finding
         )
     return list(groups.values())
+
+
+def _only_position(claims: list[Finding]) -> bool:
+    return all(claim.position and claim.weight == "note" for claim in claims)
 
 
 def _verification(claims: Iterable[Claim]) -> Verification | None:

@@ -89,6 +89,10 @@ class Session:
             text = self.read(name, REPLY_LIMIT)
         return text.replace(call.root + os.sep, "").replace(call.root, ".") if call and call.root else text
 
+    def request(self, key: str) -> str:
+        """What a `file` seat has to do."""
+        return f"read {shown(self.path(brief_name(key)))}, write {shown(self.path(reply_name(key)))}"
+
     def write(self, name: str, text: str) -> None:
         try:
             write_text(self.path(name), text)

@@ -67,6 +67,8 @@ def call_statuses(session: Session, running: bool, replies: bool = False) -> lis
     attempts: dict[str, list[CallStatus]] = {step: [] for step in planned}
     for call in session.record.calls:
         attempts.setdefault(call.step, []).append(status := _status(call, running))
+        if status.label == "waiting":
+            status.note = session.request(call.step)
         if replies and call.state == "answered":
             _add_reply(status, lambda: session.reply(call.step, call))  # noqa: B023
     if settings.has_lead:
