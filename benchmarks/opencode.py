@@ -64,6 +64,7 @@ def main(runs: int = 5, version: int = 2) -> int:
             result = json.loads(run([Path(sys.executable).with_name("synapse"), "run", QUESTION, *flags], folder, env))
             assert (len(mock.requests), result["agreement"]) == (4, 100)
 
+        cold_call(QUESTION)  # Runs that make the database at the same time collide.
         before, after = compare({"cold opencode run": cold, "synapse run": synapse}, runs).values()
     ratios = [ours / theirs for ours, theirs in zip(after, before, strict=True)]
     targets = TARGETS[version]

@@ -365,6 +365,8 @@ def test_each_agent_lists_the_registered_server_and_keeps_its_settings(desk):
     assert re.search(rf"(?i)(\b|\dm){state}", line), listed
 
 
+APPROVAL = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"']
+APPROVAL += ["-c", "mcp_servers.synapse.required=true"]  # Codex then waits until the server has started.
 STATEMENT = {"statement": "Leeway is safe."}
 CALLS = {
     "opencode": ToolCall("synapse_validate", STATEMENT),
@@ -400,9 +402,23 @@ def test_the_registered_server_runs_the_users_panel_with_their_keys_proxy_and_st
         return Answer(tool_calls=[CALLS[desk.name]], delay=1 if request.results else 0)
 
     desk.mock.respond = respond
-    approval = ["-c", 'mcp_servers.synapse.default_tools_approval_mode="approve"'] if desk.name == "codex" else []
+    approval = APPROVAL if desk.name == "codex" else []
     desk.tell("Validate it.", *approval)
     results = [result for request in desk.mock.requests for result in request.results]
     assert (tmp_path / "seen").exists(), results[-1:]
     assert set((tmp_path / "seen").read_text().splitlines()) > {f"{name}={value}" for name, value in theirs.items()}
+    assert not any("Synapse brief" in request.prompt for request in desk.mock.requests)
+
+
+@pytest.mark.parametrize("desk", ["codex"], indirect=True)
+def test_an_entry_without_variables_asks_no_other_provider_and_init_mends_it(desk, tmp_path):
+    desk.variables["XDG_CONFIG_HOME"] = str(tmp_path / "config")
+    write_text(tmp_path / "config/synapse/config.yaml", desk.panel.config.read_text())
+    desk.run("codex", "mcp", "add", "synapse", "--", sys.executable, "-P", "-m", "synapse", "mcp")
+    desk.mock.respond = using_tools(CALLS["codex"])
+    desk.tell("Validate it.", *APPROVAL)
+    assert "synapse init --mcp" in desk.mock.requests[-1].results[0] and not desk.panel.calls()
+    desk.synapse("init", "--mcp")
+    desk.tell("Validate it.", *APPROVAL)
+    assert desk.panel.calls("opinion"), desk.mock.requests[-1].results
     assert not any("Synapse brief" in request.prompt for request in desk.mock.requests)
