@@ -5,9 +5,9 @@ from pathlib import Path
 
 def launch(config: Path | None = None, models: str | None = None, value: bool = False) -> None:
     """Open the home screen; or, given a filter as `models`, the model browser, in the provider or the value view."""
-    from synapse.tui.app import Synapse
+    from synapse.tui.app import SynapseApp
 
-    app = Synapse(config, models, value)
+    app = SynapseApp(config, models, value)
     app.run()
     for session in app.stopped:
         print(f"Stopped. Finished replies are saved; continue with: synapse resume {session.handle}")

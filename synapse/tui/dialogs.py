@@ -1,7 +1,7 @@
 """Small windows over a screen: ask for a line, pick from a list, confirm, and list the keys."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from rich.table import Table
 from rich.text import Text
@@ -12,8 +12,10 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, Static
 
 from synapse.errors import SynapseError
-from synapse.tui.page import Pane, titled
+from synapse.tui.pane import Pane
 from synapse.tui.rows import Column, Rows
+from synapse.tui.screen import titled
+from synapse.tui.shell import Shell
 from synapse.tui.text import line, plain
 
 
@@ -78,7 +80,8 @@ class Pick(Dialog):
 
     def action_choose(self) -> None:
         self.dismiss()
-        self.then(self.rows.current or "")
+        with cast(Shell, self.app).reporting():
+            self.then(self.rows.current or "")
 
 
 class Confirm(Dialog):
@@ -117,8 +120,7 @@ class Keys(Dialog):
         for meaning, keys in self.meanings.items():
             table.add_row(Text(" ".join(dict.fromkeys(keys))), Text(meaning))
         pane = Pane().add_class("dialog")
-        pane.border_title, pane.border_subtitle = "Keys", "esc Close"
-        pane.body.update(table)
+        pane.border_title, pane.border_subtitle, pane.blocks = "Keys", "esc Close", [(None, table)]
         yield pane
 
 

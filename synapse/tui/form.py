@@ -1,106 +1,104 @@
-"""What has been filled in for a new debate, and the API's options for it."""
+"""What has been filled in for a new debate, and what starting it would do."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+from msgspec import structs
 
 from synapse import api
-from synapse.briefs.library import Library
 from synapse.config import load_config
-from synapse.options import DEFAULT_RECIPE
-from synapse.prepare.seats import seat_names
-from synapse.schema import listed
-from synapse.session.problem import as_source
+from synapse.models.pool import Pool
+from synapse.options import layered
 
 LEAD = "lead"
+NO_FRONT_MATTER = "---\n---\n"
+"""Put before typed text, so that it stays the problem even if it starts like front matter."""
+
+
+def check_models(names: list[str], config: Path | None) -> None:
+    api.chains(names, Pool(load_config(config)))
 
 
 @dataclass(frozen=True)
-class Preview:
-    """What starting now would do, or the `error` that stands in the way."""
-
-    recipe: str
-    seats: dict[str, str]
+class FormPreview:
+    options: api.Options
+    """With what the config, a problem file or an earlier session adds to the form's own."""
+    seats: dict[str, str] = field(default_factory=dict)
     """Each seat's model, or "" if it has none."""
-    lead: str | None
-    project: Path | None
+    lead: str | None = None
+    reads_project: bool = False
+    reads: str = ""
     estimate: api.Estimate | None = None
     error: str | None = None
 
 
 @dataclass
-class Form:
-    """A field left unset defers to the config and the recipe, as a flag left out does."""
+class DebateForm:
+    """An option left unset defers to the config and the recipe, as a flag left out does."""
 
-    config: Path | None
-    follows: api.Session | None = None
+    options: api.Options
+    old: api.Session | None = None
+    """The session that this one follows up, or with `again` repeats."""
+    again: bool = False
     problem: str = ""
-    recipe: str | None = None
-    models: list[str] = field(default_factory=list)
-    pins: dict[str, str] = field(default_factory=dict)
-    lead: str | None = None
-    dir: Path | None = None
-    general: bool = False
-    files: list[str] = field(default_factory=list)
+
+    def change(self, **values: Any) -> None:
+        if "recipe" in values:  # another recipe has other seats
+            values |= {"models": list(dict.fromkeys(self.options.models)), "seats": None, "lenses": {}}
+        if values.get("dir") or values.get("general"):  # each rules out the other
+            values = {"dir": None, "general": False} | values
+        self.options = structs.replace(self.options, **values)
 
     def draft(self) -> api.Draft:
-        options = api.Options(
-            recipe=self.recipe,
-            models=self.models,
-            seats=len(self.pins) or None,
-            pins=self.pins,
-            lead=self.lead,
-            dir=self.dir,
-            general=self.general,
-            files=self.files,
-            config=self.config,
-        )
-        source = as_source(self.problem.strip())
-        return api.draft_again(self.follows, options, source) if self.follows else api.draft(source, options)
+        if self.old and self.again:
+            return api.draft_again(self.old, self.options)
+        source = api.as_source(self.problem.strip())
+        if isinstance(source, str):
+            source = NO_FRONT_MATTER + source
+        return api.draft_again(self.old, self.options, source) if self.old else api.draft(source, self.options)
 
-    def preview(self, read_project: bool = False) -> Preview:
+    def preview(self, read_project: bool = False) -> FormPreview:
         """It blocks, so call it in a thread. Nothing is sent."""
         try:
             draft = replace(self, problem=self.problem.strip() or "?").draft()
-            estimate = asyncio.run(api.estimate(draft, read_project))
+            return replace(_preview(draft), estimate=asyncio.run(api.estimate(draft, read_project)))
         except (api.SynapseError, OSError) as error:
-            return self._refused(str(error))
-        settings = draft.settings
-        seats = {seat.name: " or ".join(seat.models) for seat in settings.seats}
-        lead = " or ".join(settings.lead) if settings.has_lead else None
-        return Preview(settings.recipe_name, seats, lead, draft.access.project, estimate)
+            return replace(self._panel(), error=str(error))
 
-    def _refused(self, error: str) -> Preview:
-        """The seats are still listed, since choosing their models may be the fix."""
-        if self.problem or self.files:
-            return replace(replace(self, problem="", files=[]).preview(), estimate=None, error=error)
-        try:
-            config = load_config(self.config)
-            name, models = self.recipe or config.recipe or DEFAULT_RECIPE, self.models or listed(config.models)
-            recipe = Library(None, Path.cwd()).recipe(name)
-            names = [seat for seat, _ in seat_names(recipe, len(models), len(self.pins) or None)]
-        except (api.SynapseError, OSError):
-            return Preview(self.recipe or "", {}, None, self.dir, error=error)
-        seats = {seat: models[at % len(models)] if models else "" for at, seat in enumerate(names)}
-        project = self.dir or (Path.cwd() if recipe.reads_project and not self.general else None)
-        return Preview(name, seats, self.lead, project, error=error)
+    def _panel(self) -> FormPreview:
+        """The seats of a debate that cannot start, since choosing their models may be the fix."""
+        bare = replace(self, problem="?")
+        bare.change(files=(), base=None, lenses={}, dir=None)
+        with suppress(api.SynapseError, OSError):
+            return _preview(bare.draft())
+        bare.change(models=["file"], lead="file", general=True)
+        with suppress(api.SynapseError, OSError):
+            seats = dict.fromkeys(_preview(bare.draft()).seats, "")
+            return FormPreview(self.options, seats, self.options.lead)
+        return FormPreview(self.options)
 
-    def use_recipe(self, name: str) -> None:
-        self.recipe, self.models, self.pins = name, list(dict.fromkeys(self.models)), {}
-
-    def seat(self, name: str, model: str, now: Preview) -> None:
+    def seat(self, name: str, model: str, now: FormPreview) -> None:
         """Change one seat's model. The others keep theirs, and those with none take this one."""
         if name == LEAD and name not in now.seats:
-            self.lead = model
+            self.change(lead=model)
         else:
-            self._pin({seat: model if seat == name else before or model for seat, before in now.seats.items()})
+            models = [model if seat == name else before or model for seat, before in now.seats.items()]
+            self.change(models=models, seats=len(models))
 
-    def resize(self, change: int, now: Preview) -> None:
+    def resize(self, by: int, now: FormPreview) -> None:
         """Add seats or remove the last ones. Raises BadInput if the recipe does not allow it."""
-        models = list(now.seats.values())
-        if models and all(models):
-            names = seat_names(Library(now.project, Path.cwd()).recipe(now.recipe), 0, len(models) + change)
-            self._pin({seat: models[at % len(models)] for at, (seat, _) in enumerate(names)})
+        size, resized = len(now.seats) + by, replace(self, problem="?")
+        resized.change(models=list(filter(None, now.seats.values()))[:size], seats=size)
+        resized.draft()
+        self.options = resized.options
 
-    def _pin(self, seats: dict[str, str]) -> None:
-        self.pins, self.models = seats, list(seats.values())
+
+def _preview(draft: api.Draft) -> FormPreview:
+    settings = draft.settings
+    options = layered(settings.wishes, load_config(draft.access.config))
+    seats = {seat.name: " or ".join(seat.models) for seat in settings.seats}
+    lead = " or ".join(settings.lead) if settings.has_lead else None
+    return FormPreview(options, seats, lead, bool(draft.access.project), draft.describe()[-1])

@@ -3,26 +3,23 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from functools import cache
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding
 
 from synapse.catalog.scores import CREDIT
 from synapse.config import load_config, save_config
-from synapse.models.pool import Pool
-from synapse.prepare.seats import chains
-from synapse.report.markdown import plural
+from synapse.report.wording import plural
 from synapse.setup import browser
 from synapse.setup.browser import Model
 from synapse.tui.dialogs import Ask, Pick
-from synapse.tui.form import LEAD
-from synapse.tui.page import Filtered
+from synapse.tui.form import LEAD, check_models
 from synapse.tui.rows import Column, Heading, Rows
+from synapse.tui.screen import FilteredScreen
+from synapse.tui.shell import Shell
 from synapse.tui.text import labelled, line, lines
-
-if TYPE_CHECKING:
-    from synapse.tui.app import Synapse
 
 _SHAPES = ((0, False, 0), (5, True, 0), (6, True, 0), (7, True, 0), (5, True, 0), (8, True, 110), (6, True, 110))
 COLUMNS = [
@@ -32,10 +29,10 @@ COLUMNS = [
 ]
 
 
-class Shelf:
+class KnownModels:
     """The models, and the work on them, which goes on after the browser is closed."""
 
-    def __init__(self, app: "Synapse") -> None:
+    def __init__(self, app: Shell) -> None:
         self.app = app
         self.models: list[Model] = []
         self.faults: list[str] = []
@@ -44,7 +41,7 @@ class Shelf:
 
     def _changed(self) -> None:
         for screen in self.app.screen_stack:
-            if isinstance(screen, Models) and screen.is_mounted:
+            if isinstance(screen, ModelsScreen) and screen.is_mounted:
                 screen.fill()
 
     def _update(self, name: str, change: Callable[[Model], Model]) -> None:
@@ -82,7 +79,12 @@ class Shelf:
         self._update(name, lambda model: replace(model, favourite=name in after))
 
 
-class Models(Filtered[Model]):
+@cache
+def known_models(app: Shell) -> KnownModels:
+    return KnownModels(app)
+
+
+class ModelsScreen(FilteredScreen[Model]):
     BINDINGS: ClassVar = [
         Binding("enter", "choose", "Seat it", tooltip="Choose this model for a seat"),
         Binding("P", "ping", "Ping", tooltip="Ping: one tiny real call, to see whether it answers"),
@@ -98,30 +100,31 @@ class Models(Filtered[Model]):
         """With a `seat`, the model that is chosen goes to `then` and the browser closes."""
         super().__init__(Rows(COLUMNS, self._cells, key=lambda model: model.name, id="models"), text)
         self.heading = f"Choose a model for {seat}" if seat else "Models"
-        self.by_value, self.then, self.shelf = value, then, self.synapse.shelf
+        self.by_value, self.then, self.known = value, then, known_models(self.shell)
 
     def on_mount(self) -> None:
-        self.app.run_worker(self.shelf.load())
+        self.app.run_worker(self.known.load())
         self.fill()
 
     def fill(self, keep: bool = True) -> None:
-        shelf = self.shelf
-        found = browser.matching(shelf.models, self.filter.value)
+        known = self.known
+        found = browser.matching(known.models, self.filter.value)
         groups = (browser.by_value if self.by_value else browser.by_provider)(found)
         rows: list[Model | Heading] = []
         for name, group in groups.items():
             rows += [Heading(name), *group]
         none = "No model found. Press t to type a name; `synapse doctor` says what is missing."
-        looking = shelf.fetching or not shelf.opened
-        self.rows.show(rows, "Looking…" if looking else "Nothing matches." if shelf.models else none, keep)
+        looking = known.fetching or not known.opened
+        self.rows.show(rows, "Looking…" if looking else "Nothing matches." if known.models else none, keep)
         view = "By value" if self.by_value else "By provider"
-        self.rows.border_title = f"{view}: {len(found):,} of {len(shelf.models):,}{' · fetching…' * shelf.fetching}"
+        fetching = " · fetching…" if known.fetching else ""
+        self.rows.border_title = f"{view}: {len(found):,} of {len(known.models):,}{fetching}"
         self.rows.border_subtitle = line(browser.LEGEND)
 
     def _cells(self, model: Model) -> list[Text]:
         cells = [line(cell, "dim" if cell == browser.UNKNOWN else "") for cell in model.cells()]
         cells[0] = Text.assemble(("★ " if model.favourite else "  ", "yellow"), cells[0])
-        if model.name in self.shelf.pinging:
+        if model.name in self.known.pinging:
             return [*cells[:-1], *[Text("pinging…", "yellow")] * 2]
         if not model.ping:
             return [*cells, cells[-1]]
@@ -143,7 +146,7 @@ class Models(Filtered[Model]):
                 labelled(f"Pinged {browser.age(ping.at)}" if ping else "Pinged", reach),
                 labelled("Per debate", own),
             ]
-        faults = [line(fault, "yellow") for fault in self.shelf.faults]
+        faults = [line(fault, "yellow") for fault in self.known.faults]
         self.detail.show(model.name if model else "", lines(*facts, line(CREDIT, "dim"), *faults))
 
     def action_view(self) -> None:
@@ -151,16 +154,16 @@ class Models(Filtered[Model]):
         self.fill(keep=False)
 
     def action_fetch(self) -> None:
-        self.app.run_worker(self.shelf.load(fetch=True))
+        self.app.run_worker(self.known.load(fetch=True))
 
     def action_ping(self) -> None:
         if model := self.rows.current:
-            self.app.run_worker(self.shelf.ping(model.name))
+            self.app.run_worker(self.known.ping(model.name))
 
     def action_star(self) -> None:
         if model := self.rows.current:
-            with self.synapse.reporting():
-                self.shelf.star(model.name)
+            with self.shell.reporting():
+                self.known.star(model.name)
 
     def action_choose(self) -> None:
         if model := self.rows.current:
@@ -168,7 +171,7 @@ class Models(Filtered[Model]):
 
     def action_type(self) -> None:
         def accept(name: str) -> None:
-            chains([name], Pool(load_config(self.synapse.config_file)))
+            check_models([name], self.shell.config_file)
             self.call_later(self._choose, name)
 
         hint = 'As for --model: claude:opus, openai:MODEL, local, file, or "A or B".'
@@ -182,7 +185,7 @@ class Models(Filtered[Model]):
             self.run_worker(self._offer_seats(model), exclusive=True)
 
     async def _offer_seats(self, model: str) -> None:
-        form = self.synapse.form
+        form = self.shell.form
         now = await asyncio.to_thread(form.preview)
         seats = now.seats | ({LEAD: now.lead} if now.lead else {})
 

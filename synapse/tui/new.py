@@ -1,43 +1,46 @@
-"""A new debate, or a follow-up: the problem, the panel, and what it would cost."""
+"""A new debate, a follow-up or a second try: the problem, the panel, the options, and what it would cost."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from os.path import expanduser
-from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from msgspec import structs
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.widgets import TextArea
 
-from synapse import api
-from synapse.tui.dialogs import Ask, Pick
-from synapse.tui.form import LEAD, Form, Preview
-from synapse.tui.page import Page, Pane, titled
+from synapse.options import REMOTE, declared, layered
+from synapse.tui.fields import as_text, editor
+from synapse.tui.form import LEAD, DebateForm, FormPreview
+from synapse.tui.models import ModelsScreen
+from synapse.tui.pane import Pane
 from synapse.tui.rows import Column, Rows
-from synapse.tui.text import comma_list, line, lines, plain, tilde
+from synapse.tui.screen import BaseScreen, titled
+from synapse.tui.text import line, lines, plain
 
-HERE, OTHER, NONE = "This project", "Another project", "Nothing"
+_PANEL = ("models", "lead", "seats", "pins")
+"""These options are set through the lines of the seats."""
+OPTIONS = {option.name: option for option in declared(REMOTE) if option.name not in _PANEL}
 _ESTIMATES = ThreadPoolExecutor(1)
 """Pricing a project's files copies them, so it is done once at a time, and a request that is overtaken is dropped."""
 
 
-class Field(NamedTuple):
+class FormLine(NamedTuple):
     label: str
     value: str
     hint: str = ""
     seat: str | None = None
 
 
-class Problem(TextArea):
+class ProblemBox(TextArea):
     BINDINGS: ClassVar = [Binding("f1", "app.keys", "Keys")]
 
 
-class New(Page):
-    AUTO_FOCUS = "Problem"
+class NewScreen(BaseScreen):
+    AUTO_FOCUS = "ProblemBox"
     BINDINGS: ClassVar = [
         Binding("ctrl+s", "start", "Start", key_display="ctrl+s", tooltip="Start the debate"),
         Binding("tab", "app.focus_next", "Switch pane"),
@@ -47,27 +50,30 @@ class New(Page):
         Binding("escape", "app.pop_screen", "Back", tooltip="Go back; what you typed is kept"),
     ]
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: DebateForm) -> None:
         super().__init__()
-        self.form, self.heading = form, f"Follow-up to {form.follows.name}" if form.follows else "New debate"
-        self.now: Preview | None = None
-        self.starting = False
-        hint = "What should the panel look at next?" if form.follows else "Describe the problem, or name its file."
-        self.problem = Problem(form.problem, placeholder=hint, highlight_cursor_line=False)
-        self.fields: Rows[Field] = Rows([Column(width=13), Column()], _cells, key=lambda one: one.label, id="fields")
+        self.form, self.now, self.starting = form, FormPreview(form.options), False
+        self.heading, hint = "New debate", "Describe the problem, or name its file."
+        if form.old:
+            self.heading = f"{'Other models for' if form.again else 'Follow-up to'} {form.old.name}"
+            hint = "What should the panel look at next?"
+        self.problem = ProblemBox(form.problem, placeholder=hint, highlight_cursor_line=False, disabled=form.again)
+        self.fields: Rows[FormLine] = Rows([Column(width=13), Column()], _cells, key=lambda one: one.label, id="fields")
         self.estimate = Pane("estimate", can_focus=False)
 
     def content(self) -> ComposeResult:
         with Container(id="split"):
             yield titled(self.problem, "Problem")
             with Container(id="side"):
-                yield titled(self.fields, "Panel")
+                yield titled(self.fields, "Panel and options")
                 yield titled(self.estimate, "Estimate")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "change" or self.focused is self.fields
 
     def on_screen_resume(self) -> None:
+        if self.form.again:
+            self.set_focus(self.fields)
         self.update()
 
     def on_text_area_changed(self) -> None:
@@ -79,71 +85,42 @@ class New(Page):
             await asyncio.sleep(after)
             form = replace(self.form)
             self._show(now := await asyncio.to_thread(form.preview))
-            if now.project and now.estimate and now.estimate.cost is not None:
+            if now.reads_project and now.estimate and now.estimate.cost is not None:
                 await asyncio.sleep(0.7)
                 self._show(await asyncio.wrap_future(_ESTIMATES.submit(form.preview, True)))
 
         self.latest(look)
 
-    def _show(self, now: Preview) -> None:
+    def _show(self, now: FormPreview) -> None:
         self.now = now
-        fields = [
-            Field("Recipe", now.recipe),
-            Field("Reads", tilde(now.project) if now.project else "", "no project"),
-            Field("Attachments", ", ".join(self.form.files), "none"),
-            *(Field(f"· {seat}", model, "choose a model", seat) for seat, model in now.seats.items()),
-            *([Field("Lead", now.lead, seat=LEAD)] if now.lead else []),
-        ]
-        self.fields.show(fields)
+        values = structs.asdict(layered(self.form.options, now.options))
+        recipe, *options = (FormLine(name, as_text(values[name]), OPTIONS[name].about.help) for name in OPTIONS)
+        seats = [FormLine(f"· {seat}", model, "choose a model", seat) for seat, model in now.seats.items()]
+        lead = [FormLine(LEAD, now.lead, seat=LEAD)] if now.lead else []
+        self.fields.show([recipe, *seats, *lead, *options])
+        self.fields.border_subtitle = f"{len(options)} options follow the seats"
         if now.estimate:
-            unread = "Files that seats read come on top." if now.project and not now.estimate.files else ""
-            notes = [line(note, "dim") for note in [unread, *now.estimate.notes] if note]
-            self.estimate.show("Estimate", lines(line(str(now.estimate), "bold"), *notes))
+            unread = "Files that seats read come on top." if now.reads_project and not now.estimate.files else ""
+            notes = [line(note, "dim") for note in [*now.estimate.notes, unread] if note]
+            self.estimate.show("Estimate", lines(line(str(now.estimate), "bold"), line(now.reads), *notes))
         else:
-            hint = (
-                None if all(now.seats.values()) else Text("Press tab, then enter on a seat, to choose a model.", "bold")
-            )
+            hint = Text("To choose a model, press enter on a seat.", "bold") if "" in now.seats.values() else None
             self.estimate.show("Cannot start yet", lines(hint, plain(now.error or "", "red")))
 
     def action_change(self) -> None:
-        from synapse.tui.models import Models
-
         field, now, form = self.fields.current, self.now, self.form
-        if not field or not now:
+        if not field:
             return
         if seat := field.seat:
-            self.app.push_screen(Models(seat=seat, then=lambda model: form.seat(seat, model, now)))
-        elif field.label == "Recipe":
-            recipes = {one.name: one.description for one in api.recipes()}
-            self.app.push_screen(Pick("Recipe", recipes, form.use_recipe, now.recipe))
-        elif field.label == "Reads":
-            places = {HERE: tilde(Path.cwd()), OTHER: "Name its folder", NONE: "A general question"}
-            at = NONE if not now.project else HERE if now.project == Path.cwd() else OTHER
-            self.app.push_screen(Pick("What the seats read", places, self._read, at))
+            self.app.push_screen(ModelsScreen(seat=seat, then=lambda model: form.seat(seat, model, now)))
         else:
-            hint = "Files, folders or globs, with commas between them."
-            self.app.push_screen(Ask("Attachments", hint, self._set_files, ", ".join(form.files)))
+            option = OPTIONS[field.label]
+            self.app.push_screen(editor(option, field.value, lambda new: form.change(**{option.name: new})))
 
-    def _read(self, place: str) -> None:
-        if place == OTHER:
-            self.app.push_screen(Ask(OTHER, "Its folder. Seats get a read-only copy.", self._read_folder))
-        else:
-            self.form.dir, self.form.general = Path.cwd() if place == HERE else None, place == NONE
-
-    def _read_folder(self, text: str) -> None:
-        folder = Path(expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-        if not text or not folder.is_dir():
-            raise api.BadInput(f'"{text}" is not a folder. Check the path.')
-        self.form.dir, self.form.general = folder.resolve(), False
-
-    def _set_files(self, text: str) -> None:
-        self.form.files = comma_list(text)
-
-    def action_resize(self, change: int) -> None:
-        if self.now:
-            with self.synapse.reporting():
-                self.form.resize(change, self.now)
-                self.update()
+    def action_resize(self, by: int) -> None:
+        with self.shell.reporting():
+            self.form.resize(by, self.now)
+            self.update()
 
     def action_start(self) -> None:
         self.form.problem = self.problem.text
@@ -152,24 +129,18 @@ class New(Page):
             self.run_worker(self._start(), group="start")
 
     async def _start(self) -> None:
-        from synapse.tui.running import Running
-
-        form, sent = self.form, replace(self.form)
-
-        def refill() -> New:
-            form.problem, form.files = form.problem or sent.problem, form.files or sent.files
-            return New(form)
-
-        with self.synapse.reporting():
+        sent = replace(self.form)
+        with self.shell.reporting():
             draft = await asyncio.to_thread(sent.draft)
             if self.is_active:
-                session = draft.start()
-                form.problem, form.files = "", []
-                self.app.switch_screen(Running(session))
-                self.synapse.advance(session, refused=refill)
+                run = self.shell.runs.start(draft, reuse=sent.old if sent.again else None)
+                self.form.problem = ""
+                self.form.change(files=(), base=None)  # the next debate must not send them unasked
+                self.shell.open_session(run.session.folder, seats=True, replace=True)
+                self.shell.attend(run, sent)
                 return
         self.starting = False
 
 
-def _cells(field: Field) -> tuple[Text, Text]:
+def _cells(field: FormLine) -> tuple[Text, Text]:
     return line(field.label, "cyan" if field.seat else ""), line(field.value) or line(field.hint, "dim")

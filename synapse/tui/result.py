@@ -1,169 +1,268 @@
-"""A finished session: decide its conflicts with one key each, and read the report, the diff and the plan."""
+"""A finished session: its page, on which the person decides, then the Evidence, the plan and the recheck."""
 
-from typing import ClassVar
+from contextlib import suppress
+from typing import Any, ClassVar
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Container
 from textual.widgets import Static
 
 from synapse import api
 from synapse.consensus.markdown import printable
 from synapse.files import shown
-from synapse.report.markdown import plural
+from synapse.report.ticks import read_pick, undecided
+from synapse.report.view import Point, ShownConflict
+from synapse.report.wording import plural
 from synapse.terminal import prose
-from synapse.tui import views
+from synapse.tui import drawing
 from synapse.tui.dialogs import Ask
-from synapse.tui.form import Form
-from synapse.tui.page import Page, Pane
-from synapse.tui.text import line, lines, plain
+from synapse.tui.form import DebateForm
+from synapse.tui.new import NewScreen
+from synapse.tui.pane import Pane
+from synapse.tui.screen import BaseScreen
+from synapse.tui.text import line, plain
 
 TABS = {
-    "conflicts": ("c", "The conflicts, to decide"),
+    "page": ("c", "The page, with the conflicts to decide"),
+    "evidence": ("e", "The Evidence behind the point under the cursor"),
+    "plan": ("p", "The plan, written once every choice is decided"),
+    "recheck": ("v", "What of the plan is done in today's code"),
     "report": ("r", "The whole report, consensus.md"),
-    "diff": ("x", "The diff from the first opinion to the final answer"),
-    "insights": ("i", "What each seat contributed, what happened, what it cost"),
-    "plan": ("p", "The plan, written once every conflict is decided"),
+    "diff": ("x", "What was kept, dropped or added since the first opinion"),
+    "insights": ("i", "What each seat contributed, and what it cost"),
 }
 
 
-class Outcome(Page):
-    AUTO_FOCUS = "Pane"
+class ResultScreen(BaseScreen):
+    AUTO_FOCUS = "#page"
     BINDINGS: ClassVar = [
         Binding("1", "pick(1)", "Decide", key_display="1-9", tooltip="Decide for that option"),
         *(Binding(str(number), f"pick({number})", show=False) for number in range(2, 10)),
         Binding("o", "own", "Own answer", tooltip="Decide in your own words", priority=True),
-        Binding("right", "step(1)", "Next", tooltip="Next conflict", priority=True),
-        Binding("l", "step(1)", "Next conflict", show=False),
+        Binding("n", "skip", "Skip", tooltip="Leave the conflict open on purpose"),
+        Binding("d", "drop", "Dismiss", tooltip="Dismiss the point, which drops it from the plan", priority=True),
+        Binding("u", "undo", "Undo", tooltip="Clear the decision, or restore the point"),
+        Binding("enter", "evidence", "Evidence", tooltip=TABS["evidence"][1]),
+        Binding("enter", "recheck", "Recheck now", tooltip="Recheck: one call to a model"),
+        Binding("a", "every_point", "List every point, or only the page's", show=False),
+        Binding("right,l", "step(1)", "Next conflict", show=False, priority=True),
         Binding("left,h", "step(-1)", "Previous conflict", show=False, priority=True),
         *(Binding(key, f"tab('{name}')", meaning, show=False) for name, (key, meaning) in TABS.items()),
         Binding("tab", "next_tab", "Next view", show=False),
         Binding("y", "copy", "Copy", tooltip="Copy the plan to the clipboard"),
-        Binding("s", "seats", "Seats", tooltip="Each seat's own reply"),
-        Binding(
-            "f", "follow_up", "Follow up", tooltip="Ask a follow-up that knows the answer and decisions", priority=True
-        ),
+        Binding("s", "seats", "Each seat's own reply", show=False),
+        Binding("f", "follow_up", "Ask a follow-up that knows the answer and decisions", show=False, priority=True),
+        Binding("escape", "back", "Back"),
     ]
 
     def __init__(self, session: api.Session) -> None:
         super().__init__()
-        self.session, self.result = session, api.load_result(session)
-        self.heading = self.result.title
-        self.tabs = [name for name in TABS if self.result.conflicts or name != "conflicts"]
-        self.tab = "conflicts" if self.result.open_conflicts else "report"
-        self.number = next(iter(self.result.open_conflicts), 1)
-        self.status, self.strip, self.pane = Static(id="status"), Static(id="tabs"), Pane("body")
-        self.follow_up = Form(self.synapse.config_file, follows=session)
+        self.session, self.folder, self.runs = session, session.folder, self.shell.runs
+        self._read()
+        self.heading, self.tab, self.every_point = self.view.title, "page", False
+        self.seen: object = None
+        self.strip, self.page, self.pane = Static(id="tabs"), Pane("page"), Pane("body")
+        self.page.cursor = next((one.number for one in self.view.conflicts if one.state == "open"), None)
+        self.follow_up = DebateForm(self.runs.options, session)
+
+    def _read(self) -> None:
+        self.report = api.report_of(self.session)
+        self.view = api.view(api.load_result(self.session), self.report)
+
+    @property
+    def item(self) -> ShownConflict | Point | None:
+        """What is under the cursor."""
+        if isinstance(key := self.page.cursor, int):
+            return self.view.conflicts[key - 1]
+        return next((point for point in self.view.points() if point.claims[0].id == key), None)
+
+    @property
+    def rechecking(self) -> bool:
+        return any(run.session.folder == self.folder for run in self.runs.active())
 
     def content(self) -> ComposeResult:
-        yield self.status
         yield self.strip
-        yield self.pane
+        with Container(id="split"):
+            yield self.page
+            yield self.pane
 
     def on_mount(self) -> None:
-        self.action_tab(self.tab)
+        self.look()
+        self.set_interval(0.25, self.look)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        deciding = self.tab == "conflicts"
+        on_page = self.tab in ("page", "evidence")
+        item = self.item if on_page and not self.rechecking else None
+        if action in ("pick", "own", "skip"):
+            return isinstance(item, ShownConflict)
         return {
-            "pick": deciding,
-            "own": deciding,
-            "step": deciding and len(self.result.conflicts) > 1,
-            "tab": bool(parameters) and parameters[0] in self.tabs,
-            "copy": self.tab == "plan" and not self.result.open_conflicts,
-            "seats": not self.session.by_agent,
+            "drop": isinstance(item, Point) and item.dismissed is None,
+            "undo": item.dismissed is not None if isinstance(item, Point) else bool(item and item.state != "open"),
+            "evidence": self.tab == "page",
+            "recheck": self.tab == "recheck" and not self.rechecking,
+            "step": on_page and bool(self.view.conflicts),
+            "copy": self.tab == "plan" and not undecided(self.report),
         }.get(action, True)
 
-    def action_tab(self, name: str) -> None:
-        self.tab = name
+    def look(self) -> None:
+        """Draw again if an editor, another front end or a recheck has changed one of the session's texts."""
+        with suppress(OSError):
+            now = self.rechecking, {path.name: path.stat().st_mtime_ns for path in self.session.folder.glob("*.md")}
+            if now != self.seen:
+                self.seen = now
+                self._redraw()
+
+    def _redraw(self) -> None:
         try:
-            self.result = api.load_result(self.session)  # boxes may have been ticked in an editor meanwhile
-            self.pane.show(*self._view())
+            self._read()
+            self.page.border_title = None
+        except (api.SynapseError, OSError) as error:
+            self.page.border_title = line(str(error), "red")
+        self.page.show_blocks(drawing.page(self.view, self.every_point))
+        self.action_tab(self.tab)
+        self.show_top()
+
+    def on_rows_moved(self) -> None:
+        if self.tab in ("page", "evidence"):
+            self.action_tab(self.tab)
+
+    def action_tab(self, name: str) -> None:
+        """In a wide terminal the page stays beside the other views. In a narrow one, one of the two steps aside."""
+        self.tab = name
+        self.page.set_class(name != "page", "-aside")
+        self.pane.set_class(name == "page", "-aside")
+        self.set_focus(self.page if name == "page" else self.pane)
+        try:
+            self.pane.show(*self._tab_content())
         except (api.SynapseError, OSError) as error:
             self.pane.show(name.title(), plain(str(error), "red"))
-        self.status.update(self._status())
-        self.strip.update(Text(" ").join(map(self._label, self.tabs)))
+        self.strip.update(Text().join(map(self._label, TABS)))
         self.refresh_bindings()
 
     def action_next_tab(self) -> None:
-        self.action_tab(self.tabs[(self.tabs.index(self.tab) + 1) % len(self.tabs)])
+        names = list(TABS)
+        self.action_tab(names[(names.index(self.tab) + 1) % len(names)])
 
     def _label(self, name: str) -> Text:
-        left = len(self.result.open_conflicts) if name == "conflicts" else 0
-        text = f"{name.title()}{f' ({left} open)' if left else ''} "
+        left = undecided(self.report) if name == "page" else 0
+        text = f"{name.title()} ({left} open) " if left else f"{name.title()} "
         if name == self.tab:
             return Text(f" {TABS[name][0]} {text}", "bold reverse")
         return Text.assemble((f" {TABS[name][0]} ", "bold cyan"), text)
 
-    def _status(self) -> Text:
-        """Missing seats and warnings come first, as in the report, which has them all and in full."""
-        result = self.result
-        missing = [f"Missing: {seat.name} ({seat.model}): {seat.error}" for seat in result.seats if not seat.answered]
-        warnings = [line(text, "yellow") for text in [*missing, result.error, *result.warnings] if text]
-        if len(warnings) > 2:
-            warnings[1:] = [line(f"{plural(len(warnings) - 1, 'more warning')} in the report.", "yellow")]
-        return lines(*warnings, line(api.tally(result), "bold"))
+    def _tab_content(self) -> tuple[str, RenderableType]:
+        match self.tab:
+            case "plan":
+                return "plan.md", self._plan()
+            case "recheck":
+                return "Recheck", self._recheck()
+            case "report":
+                return "consensus.md", prose(self.report)
+            case "diff":
+                return "From the first opinion to the final answer", drawing.diff(self.session)
+            case "insights":
+                return "Insights", drawing.insights(self.view)
+        if not (item := self.item):
+            return "Evidence", Text("The page has no point. Press r for the whole report.", "dim")
+        name = f"conflict {item.number}" if isinstance(item, ShownConflict) else item.claims[0].id
+        return f"Evidence for {name}", drawing.evidence(self.session, item)
 
-    def _view(self) -> tuple[str, RenderableType]:
-        session, result = self.session, self.result
-        if self.tab == "conflicts":
-            title = f"Conflict {self.number} of {len(result.conflicts)}"
-            return title, views.conflict(result, result.conflicts[self.number - 1])
-        if self.tab == "report":
-            return "consensus.md", prose(api.report_of(session))
-        if self.tab == "diff":
-            return "From the first opinion to the final answer", views.diff(session)
-        if self.tab == "insights":
-            return "Insights", views.insights(session, result)
-        decided = self._decide({})
-        if not decided.plan:
-            return "Plan", Text(f"{plural(len(result.open_conflicts), 'conflict')} to decide first. Press c.", "yellow")
-        return str(shown(decided.plan)), prose(api.read_plan(session) or "")
+    def _plan(self) -> RenderableType:
+        if not (plan := api.read_plan(self.session)) and not self.rechecking:
+            self._write()
+            plan = api.read_plan(self.session)
+        if plan:
+            return Group(line(str(shown(self.session.folder / "plan.md")), "dim"), prose(plan))
+        return Text(f"{plural(undecided(self.report), 'conflict')} to decide first. Press c.", "yellow")
 
-    def _decide(self, picks: dict[int, int | str]) -> api.Decided:
-        decided = api.decide(self.session, picks, api.Options(config=self.synapse.config_file))
-        if decided.kept:
-            self.notify(f"Your edited plan is kept as {shown(decided.kept)}.")
-        return decided
+    def _recheck(self) -> RenderableType:
+        run, last = self.runs.latest.get(self.session.name), api.last_recheck(self.session)
+        state = Text("Press enter to have a model check the points and decisions against today's code.", "dim")
+        if run and run.active:
+            state = Text("Rechecking…", "bold yellow")
+        elif run and run.error:
+            state = plain(str(run.error), "red")
+        return Group(state, prose(last.markdown(self.view.title) if last else ""))
 
-    def _settle(self, pick: int | str) -> None:
-        """Tick the box, then move on: to the next open conflict, or to the plan."""
-        left = self._decide({self.number: pick}).result.open_conflicts
-        self.number = next((number for number in left if number > self.number), left[0] if left else self.number)
-        self.action_tab("conflicts" if left else "plan")
-        if not left:
-            self.notify("All decided. plan.md is written.", timeout=3)
+    def _write(self, **changes: Any) -> None:
+        if kept := api.decide(self.session, options=self.runs.options, **changes).kept:
+            self.notify(f"Your edited plan is kept as {shown(kept)}.")
+
+    def _settle(self, conflict: ShownConflict, **changes: Any) -> None:
+        """Decide the conflict as it was shown, then move on: to the next open one, or to the plan."""
+        self._write(seen={conflict.number: conflict.decision}, **changes)
+        self._redraw()
+        if left := [one.number for one in self.view.conflicts if one.state == "open"]:
+            self.page.go_to(next((number for number in left if number >= conflict.number), left[0]))
+        elif conflict.state == "open":
+            self.action_tab("plan")
 
     def action_pick(self, option: int) -> None:
-        with self.synapse.reporting():
-            self._settle(option)
+        if isinstance(conflict := self.item, ShownConflict):
+            with self.shell.reporting():
+                self._settle(conflict, picks={conflict.number: option})
 
     async def action_own(self) -> None:
-        conflict = self.result.conflicts[self.number - 1]
-
         def accept(text: str) -> None:
-            self._settle(int(text) if text in map(str, range(1, len(conflict.options) + 1)) else text)
+            self._settle(conflict, picks={conflict.number: read_pick(text)})
 
-        before = "" if conflict.picked else conflict.decision or ""
-        await self.app.push_screen(Ask("Your own answer, or an option's number", conflict.question, accept, before))
+        if isinstance(item := self.item, ShownConflict):
+            conflict, before = item, "" if item.picked else item.decision or ""
+            await self.app.push_screen(Ask("Your own answer, or an option's number", item.question, accept, before))
+
+    def action_skip(self) -> None:
+        if isinstance(conflict := self.item, ShownConflict):
+            with self.shell.reporting():
+                self._settle(conflict, skip=[conflict.number])
+
+    async def action_drop(self) -> None:
+        if isinstance(point := self.item, Point):
+            id = point.claims[0].id
+            await self.app.push_screen(
+                Ask("Dismiss it: why? (optional)", point.text, lambda why: self._write(dismiss={id: why}))
+            )
+
+    def action_undo(self) -> None:
+        with self.shell.reporting():
+            if isinstance(item := self.item, ShownConflict):
+                self._settle(item, clear=[item.number])
+            elif item:
+                self._write(restore=[item.claims[0].id])
+                self._redraw()
+
+    def action_every_point(self) -> None:
+        self.every_point, self.tab = not self.every_point, "page"
+        self._redraw()
 
     def action_step(self, by: int) -> None:
-        self.number = (self.number - 1 + by) % len(self.result.conflicts) + 1
-        self.action_tab("conflicts")
+        count, at = len(self.view.conflicts), self.page.cursor
+        self.page.go_to((at - 1 + by) % count + 1 if isinstance(at, int) else 1)
+
+    def action_evidence(self) -> None:
+        self.action_tab("evidence")
+
+    def action_recheck(self) -> None:
+        with self.shell.reporting():
+            self.shell.attend(self.runs.recheck(api.Session(self.session.folder)))
+            self._redraw()
+
+    def action_back(self) -> None:
+        if self.tab == "evidence":
+            self.action_tab("page")
+        else:
+            self.app.pop_screen()
 
     def action_copy(self) -> None:
-        with self.synapse.reporting():
-            self.app.copy_to_clipboard(printable(api.read_plan(self.session) or ""))
-            self.notify("Copied, if your terminal allows it.")
+        with self.shell.reporting():
+            if plan := api.read_plan(self.session):
+                self.app.copy_to_clipboard(printable(plan))
+                self.notify("Copied, if your terminal allows it.")
 
     def action_seats(self) -> None:
-        from synapse.tui.running import Running
-
-        with self.synapse.reporting():
-            self.app.push_screen(Running(self.session))
+        self.shell.open_session(self.session.folder, seats=True)
 
     async def action_follow_up(self) -> None:
-        from synapse.tui.new import New
-
-        await self.app.push_screen(New(self.follow_up))
+        await self.app.push_screen(NewScreen(self.follow_up))

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from rich.text import Text
 from textual import events
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -35,15 +35,18 @@ class Heading:
     text: str
 
 
+MOVES: list[BindingType] = [
+    Binding("down,j", "move(1)", "Down", show=False),
+    Binding("up,k", "move(-1)", "Up", show=False),
+    Binding("pagedown,space", "page(1)", "Page down", show=False),
+    Binding("pageup", "page(-1)", "Page up", show=False),
+    Binding("home,g", "page(-1000000)", "Top", show=False),
+    Binding("end,G", "page(1000000)", "Bottom", show=False),
+]
+
+
 class Rows(ScrollView, Generic[T], can_focus=True):
-    BINDINGS: ClassVar = [
-        Binding("down,j", "move(1)", "Down", show=False),
-        Binding("up,k", "move(-1)", "Up", show=False),
-        Binding("pagedown", "page(1)", "Page down", show=False),
-        Binding("pageup", "page(-1)", "Page up", show=False),
-        Binding("home,g", "end(-1)", "First", show=False),
-        Binding("end,G", "end(1)", "Last", show=False),
-    ]
+    BINDINGS = MOVES
 
     class Moved(Message):
         """The cursor, or what is under it, has changed."""
@@ -97,10 +100,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self.go_to(self.cursor + steps, upwards=steps < 0)
 
     def action_page(self, pages: int) -> None:
-        self.action_move(pages * (self.size.height - self.titled))
-
-    def action_end(self, direction: int) -> None:
-        self.action_move(direction * len(self.items))
+        self.action_move(pages * max(1, self.size.height - self.titled))
 
     def on_resize(self) -> None:
         self._reveal()

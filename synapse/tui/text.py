@@ -25,7 +25,3 @@ def lines(*parts: Text | None) -> Text:
 
 def tilde(path: Path) -> str:
     return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
-
-
-def comma_list(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]

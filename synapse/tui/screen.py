@@ -1,23 +1,22 @@
-"""What the screens share: the frame, a pane that scrolls, and a list with a filter."""
+"""What the screens share: the frame, and a list with a filter."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar, cast
 
-from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
-from textual.containers import Container, VerticalScroll
+from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static
 
+from synapse.tui.pane import Pane
 from synapse.tui.rows import Rows
+from synapse.tui.shell import Shell
 from synapse.tui.text import line
-
-if TYPE_CHECKING:
-    from synapse.tui.app import Synapse
 
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
@@ -29,35 +28,17 @@ def titled(widget: W, title: str) -> W:
     return widget.add_class("box")
 
 
-class Pane(VerticalScroll):
-    BINDINGS: ClassVar = [
-        Binding("down,j", "scroll_down", "Scroll down", show=False),
-        Binding("up,k", "scroll_up", "Scroll up", show=False),
-        Binding("pagedown,space", "page_down", "Page down", show=False),
-        Binding("pageup", "page_up", "Page up", show=False),
-        Binding("home,g", "scroll_home", "Top", show=False),
-        Binding("end,G", "scroll_end", "Bottom", show=False),
-    ]
-
-    def __init__(self, id: str | None = None, can_focus: bool = True) -> None:
-        self.body = Static(markup=False)
-        super().__init__(self.body, id=id, classes="box", can_focus=can_focus)
-
-    def show(self, title: str, content: RenderableType) -> None:
-        self.border_title = line(title)
-        self.body.update(content)
-        self.scroll_home(animate=False, immediate=True)
-
-
-class Page(Screen[None]):
+class BaseScreen(Screen[None]):
     """A top line, the screen's own widgets, and its main keys."""
 
     BINDINGS: ClassVar = [Binding("escape", "app.pop_screen", "Back")]
     heading = ""
+    folder: Path | None = None
+    """The session that it shows, if any."""
 
     @property
-    def synapse(self) -> "Synapse":
-        return cast("Synapse", self.app)
+    def shell(self) -> Shell:
+        return cast(Shell, self.app)
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -84,24 +65,23 @@ class Page(Screen[None]):
         self.run_worker(work, exclusive=True, group="latest")
 
     def show_top(self) -> None:
-        running = sum(run.active for run in self.synapse.runs.values())
+        running = len(self.shell.watched)
         parts = [Text("Synapse", "bold green"), Text(f"{running} running", "yellow") if running else None]
         top = Text(" · ").join(filter(None, [*parts, line(self.heading, "bold")]))
         self.query_one("#top", Static).update(top)
 
 
-class Filter(Input):
+class FilterBox(Input):
     BINDINGS: ClassVar = [Binding("enter", "submit", "Keep the filter"), Binding("f1", "app.keys", "Keys")]
 
 
-class Filtered(Page, Generic[T]):
+class FilteredScreen(BaseScreen, Generic[T]):
     """`/` narrows the list as one types, and the arrow keys go on working meanwhile."""
 
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar = [
         Binding("slash", "filter", "Filter", priority=True),  # or what is typed right after it would run as keys
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
-        Binding("tab", "app.focus_next", show=False),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
     ]
@@ -109,7 +89,7 @@ class Filtered(Page, Generic[T]):
     def __init__(self, rows: Rows[T], text: str = "") -> None:
         super().__init__()
         self.rows, self.detail = rows, Pane("detail", can_focus=False)
-        self.filter = Filter(text, placeholder="Type to filter", id="filter", compact=True, select_on_focus=False)
+        self.filter = FilterBox(text, placeholder="Type to filter", id="filter", compact=True, select_on_focus=False)
         self.filter.display = bool(text)
 
     def content(self) -> ComposeResult:
@@ -128,6 +108,7 @@ class Filtered(Page, Generic[T]):
     def action_filter(self) -> None:
         self.filter.display = True
         self.set_focus(self.filter)
+        self.fill()
 
     def action_move(self, steps: int) -> None:
         self.rows.action_move(steps)
@@ -137,7 +118,7 @@ class Filtered(Page, Generic[T]):
             self.filter.clear()
             self.set_focus(self.rows)
             self.filter.display = False
-        else:
+        elif len(self.app.screen_stack) > 1:
             self.app.pop_screen()
 
     @on(Input.Changed)
