@@ -12,7 +12,6 @@ import msgspec
 from synapse import api
 from synapse.errors import BadInput
 from synapse.options import Declared
-from synapse.schema import keywords
 from synapse.tui.dialogs import Ask, Dialog, Pick
 
 DEFAULT = "(default)"
@@ -50,7 +49,7 @@ def parse(option: Declared, text: str) -> Any:
 
 def editor(option: Declared, value: object, accept: Callable[[Any], object]) -> Dialog:
     """A list where the option has few values, and else a line to type. `accept` gets the parsed value."""
-    choices = dict.fromkeys(["yes", "no"] if option.scalar is bool else keywords(option.type), "")
+    choices = dict.fromkeys(["yes", "no"] if option.scalar is bool else option.choices, "")
     if option.name == "recipe":
         choices = {one.name: one.description for one in api.recipes()}
     if choices:

@@ -5,7 +5,10 @@ import functools
 import time
 from contextlib import asynccontextmanager
 
-from synapse.tui.app import Synapse
+from textual.events import Key
+from textual.keys import key_to_character
+
+from synapse.tui.app import SynapseApp
 
 
 class Driver:
@@ -20,24 +23,41 @@ class Driver:
     def text(self):
         return "\n".join("".join(segment.text for segment in row) for row in self.segments)
 
-    async def until(self, condition, seconds=60):
+    async def until(self, condition, seconds=6):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.text}"
             assert self.app.is_running, "the app has ended"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.01)
 
     async def see(self, *texts):
         await self.until(lambda: all(text in self.text for text in texts))
 
     async def press(self, *keys, see=""):
-        await self.pilot.press(*keys)
+        """Each key is handled before the next. The pilot's own `press` would also wait for the CPU to be idle."""
+        for key in keys:
+            self.app.post_message(Key(key, key_to_character(key)))
+            await self.pilot._wait_for_screen()
+            await self.pilot._wait_for_screen()
         await self.see(see)
+
+    async def enter(self, text, then="enter", see=""):
+        """Replace the text of the box that has the focus, as pasting over it would."""
+        box = self.app.focused
+        setattr(box, "value" if hasattr(box, "value") else "text", text)
+        await self.press(then, see=see)
+
+    async def change(self, label, see=""):
+        """Press enter on the line of a form or of the settings that has this label."""
+        rows = self.app.screen.query("Rows").first()
+        self.app.screen.set_focus(rows)
+        rows.go_to([rows.cells(item)[0].plain for item in rows.items].index(label))
+        await self.press("enter", see=see)
 
 
 @asynccontextmanager
 async def opened(size=(80, 24), **options):
-    async with Synapse(**options).run_test(size=size, notifications=True) as pilot:
+    async with SynapseApp(**options).run_test(size=size, notifications=True) as pilot:
         yield Driver(pilot)
 
 

@@ -30,7 +30,8 @@ async def test_the_browser_filters_ranks_and_stars_without_calling_a_model(panel
         assert CREDIT in user.text
         await user.press("v", see="Best for the price")
         assert acme(user.text) == BY_VALUE
-        await user.press("v", "slash", *"ACME weak", "enter", see="1 of ")
+        await user.press("v", "slash")
+        await user.enter("ACME weak", see="1 of ")
         await user.press("f", "escape", see="acme/big")
         assert acme(user.text)[0] == "weak"
     assert load_config().favourites == ["openrouter:acme/weak"]
@@ -56,7 +57,7 @@ async def test_a_model_chosen_in_the_browser_takes_its_seat_and_is_priced(panel,
     async with opened(models="big") as user:
         await user.see("acme/big")
         await user.press("enter", see="Which seat")
-        await user.press("down", "enter", "escape", "escape")
+        await user.press("down", "enter", "escape", "escape", see="Latest sessions")
         user.app.clear_notifications()
         await user.press("n", see="4 calls")
         assert re.search(r"general +openrouter:acme/big", user.text)

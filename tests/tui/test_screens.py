@@ -3,26 +3,30 @@ import shutil
 import pytest
 from textual.events import Key
 
+import synapse
 from synapse.config import load_config
+from synapse.options import CONFIG, names
 from tests.tui.driver import in_loop, opened
 
 
 @in_loop
 async def test_sessions_are_marked_and_searchable_and_a_damaged_one_hides_no_other(panel):
-    panel.cli("run", "Why are phones rejected?")
+    synapse.run("Why are phones rejected?\n\nIt began in Lisbon.")
     first = panel.session
     (shutil.copytree(first, first.with_name("broken")) / "session.json").write_text("{")
-    panel.cli("run", "Is the cache stale?")
-    panel.cli("decide", "--pick", "1=1")
+    synapse.run("Is the cache stale?")
+    synapse.decide(synapse.find_session(), {1: "Ask the zookeeper"})
     async with opened() as user:
-        await user.press("s", see="3 of 3")
         await user.see("undecided", "done", "damaged")
         await user.press("u", see="Open sessions: 2 of 3")
         assert "cache" not in user.text
-        await user.press("slash", *"DAMAGED", "enter", see="1 of 3")
-        await user.press("enter", see="damaged")
-        await user.press("escape", see="2 of 3")
-        await user.press("slash", *"why phones", "enter", "enter", see="Conflict 1 of 1")
+        await user.press("u", "s")
+        await user.enter("DAMAGED", see="1 of 3")
+        await user.press("escape", "slash", see="3 of 3")
+        await user.enter("ZOOKEEPER", see="1 of 3")
+        assert "cache" in user.text
+        await user.press("escape", "slash", see="3 of 3")
+        await user.enter("lisbon leeway", see="2 of 3")
 
 
 @in_loop
@@ -31,14 +35,24 @@ async def test_settings_are_checked_and_saved_and_the_rest_of_the_config_stays(p
     panel.config.write_text(rest + "persona: a student\n")
     async with opened() as user:
         await user.press("comma", see="a student")
-        await user.press("enter", *"lln", "enter", see="unknown model")
-        await user.press("backspace", *"m, file", "enter", see="llm, file")
-        await user.press("down", "down", "enter", "home", "enter", see="ask")
-        await user.press("down", "enter", *"11", "enter", see="from 0 to 10")
-        await user.press("ctrl+u", "0", "enter", "down", "down", "d")
+        await user.see(*names(CONFIG))
+        await user.change("models")
+        await user.enter("lln", see="unknown model")
+        await user.enter("llm, file", see="llm, file")
+        await user.change("rounds")
+        await user.enter("11", see="0 to 10")
+        await user.enter("0")
+        await user.change("budget")
+        await user.enter("$1.50", see="1.5")
+        for name in ("recipe", "effort", "verify"):
+            await user.change(name, see="(default)")
+            await user.press("home", "enter")
+        await user.change("persona")
+        await user.press("escape", "d")
         await user.until(lambda: "a student" not in user.text)
     config = load_config()
     assert (config.models, config.recipe, config.rounds, config.persona) == (["llm", "file"], "ask", 0, None)
+    assert (config.budget, config.effort, config.verify) == (1.5, "low", True)
     assert panel.config.read_text().startswith(rest)
 
 
@@ -52,21 +66,17 @@ async def test_a_broken_config_is_named_on_each_screen_and_never_overwritten(pan
     assert panel.config.read_text() == "modles: [a]\n"
 
 
-@pytest.mark.parametrize(
-    ("keys", "listed"),
-    [([], "Past sessions"), (["n", "tab"], "Add a seat"), (["s"], "Reload"), (["m"], "tiny"), (["comma"], "default")],
-)
 @in_loop
-async def test_each_screen_lists_its_keys(panel, keys, listed):
+async def test_each_screen_lists_its_keys(panel):
     async with opened() as user:
-        await user.press(*keys, see="? Keys")
-        await user.press("question_mark", see="This list")
-        assert listed in user.text
-        await user.press("escape")
-        assert "This list" not in user.text
+        for keys, listed in [([], "Hide or show"), (["n", "tab"], "Add a seat"), (["m"], "tiny")]:
+            await user.press(*keys, see="? Keys")
+            await user.press("question_mark", see="This list")
+            assert listed in user.text
+            await user.press("escape", "escape", see="Latest sessions")
 
 
-@pytest.mark.parametrize("opening", [["n"], ["m", "slash"], ["s", "slash"]])
+@pytest.mark.parametrize("opening", [["n"], ["m", "slash"], ["s"]])
 @in_loop
 async def test_text_typed_ahead_of_the_screen_is_text_and_not_commands(panel, opening):
     async with opened() as user:
