@@ -90,7 +90,7 @@ class ModelsScreen(FilteredScreen[Model]):
         Binding("P", "ping", "Ping", tooltip="Ping: one tiny real call, to see whether it answers"),
         Binding("v", "view", "View", tooltip="Switch between the provider and the value view"),
         Binding("f", "star", "Favourite", tooltip="Make it a favourite, or not"),
-        Binding("t", "type", "Type", tooltip='Type a model that is not listed, or "A or B"'),
+        Binding("t", "type", "Type", tooltip='Type a model that is not listed, or "A or B"', priority=True),
         Binding("r", "fetch", "Fetch the lists again", show=False),
     ]
 
@@ -169,13 +169,13 @@ class ModelsScreen(FilteredScreen[Model]):
         if model := self.rows.current:
             self._choose(model.name)
 
-    def action_type(self) -> None:
+    async def action_type(self) -> None:
         def accept(name: str) -> None:
             check_models([name], self.shell.config_file)
             self.call_later(self._choose, name)
 
         hint = 'As for --model: claude:opus, openai:MODEL, local, file, or "A or B".'
-        self.app.push_screen(Ask("A model's name", hint, accept))
+        await self.app.push_screen(Ask("A model's name", hint, accept))
 
     def _choose(self, model: str) -> None:
         if self.then:

@@ -44,7 +44,7 @@ class NewScreen(BaseScreen):
     BINDINGS: ClassVar = [
         Binding("ctrl+s", "start", "Start", key_display="ctrl+s", tooltip="Start the debate"),
         Binding("tab", "app.focus_next", "Switch pane"),
-        Binding("enter", "change", "Change", tooltip="Change the line under the cursor"),
+        Binding("enter", "change", "Change", tooltip="Change the line under the cursor", priority=True),
         Binding("plus", "resize(1)", "Add a seat", show=False),
         Binding("minus", "resize(-1)", "Remove the last seat", show=False),
         Binding("escape", "app.pop_screen", "Back", tooltip="Go back; what you typed is kept"),
@@ -107,15 +107,15 @@ class NewScreen(BaseScreen):
             hint = Text("To choose a model, press enter on a seat.", "bold") if "" in now.seats.values() else None
             self.estimate.show("Cannot start yet", lines(hint, plain(now.error or "", "red")))
 
-    def action_change(self) -> None:
+    async def action_change(self) -> None:
         field, now, form = self.fields.current, self.now, self.form
         if not field:
             return
         if seat := field.seat:
-            self.app.push_screen(ModelsScreen(seat=seat, then=lambda model: form.seat(seat, model, now)))
+            await self.app.push_screen(ModelsScreen(seat=seat, then=lambda model: form.seat(seat, model, now)))
         else:
             option = OPTIONS[field.label]
-            self.app.push_screen(editor(option, field.value, lambda new: form.change(**{option.name: new})))
+            await self.app.push_screen(editor(option, field.value, lambda new: form.change(**{option.name: new})))
 
     def action_resize(self, by: int) -> None:
         with self.shell.reporting():

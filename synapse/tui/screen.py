@@ -29,7 +29,10 @@ def titled(widget: W, title: str) -> W:
 
 
 class BaseScreen(Screen[None]):
-    """A top line, the screen's own widgets, and its main keys."""
+    """A top line, the screen's own widgets, and its main keys.
+
+    A key that opens a box to type in has `priority`, or else what is typed right after it would run as commands.
+    """
 
     BINDINGS: ClassVar = [Binding("escape", "app.pop_screen", "Back")]
     heading = ""
@@ -80,7 +83,7 @@ class FilteredScreen(BaseScreen, Generic[T]):
 
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar = [
-        Binding("slash", "filter", "Filter", priority=True),  # or what is typed right after it would run as keys
+        Binding("slash", "filter", "Filter", priority=True),
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),

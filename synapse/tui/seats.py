@@ -43,7 +43,7 @@ class SeatsScreen(BaseScreen):
         Binding("enter", "result", "Result"),
         Binding("w", "go_on", "Go on without slow seats", tooltip="Go on without the seats still thinking"),
         Binding("r", "resume", "Resume", tooltip="Resume: ask only for what is missing"),
-        Binding("b", "budget", "Budget", tooltip="Resume with a new budget"),
+        Binding("b", "budget", "Budget", tooltip="Resume with a new budget", priority=True),
         Binding("m", "other_models", "Other models", tooltip="Go on with other models, reusing the replies that fit"),
         Binding("x", "stop", "Stop", tooltip="Stop the seats; finished replies are kept"),
         Binding("tab", "app.focus_next", "Scroll reply", tooltip="Switch between the seats and the reply"),
@@ -134,9 +134,11 @@ class SeatsScreen(BaseScreen):
             self.shell.attend(self.shell.runs.resume(api.Session(self.session.folder), api.Options(budget=budget)))
             self.awaits_result = True
 
-    def action_budget(self) -> None:
-        budget, hint = OPTIONS["budget"], "The most that the session may cost in dollars, with what is already spent."
-        self.app.push_screen(Ask("Resume with a budget", hint, lambda text: self.action_resume(parse(budget, text))))
+    async def action_budget(self) -> None:
+        def resume(text: str) -> None:
+            self.action_resume(parse(OPTIONS["budget"], text))
+
+        await self.app.push_screen(Ask("Resume with a budget", "In dollars, counting what is already spent.", resume))
 
     def action_other_models(self) -> None:
         form = DebateForm(self.shell.runs.options, api.Session(self.session.folder), True, self.status.problem)

@@ -25,7 +25,7 @@ class SettingsScreen(BaseScreen):
     heading = "Settings"
     AUTO_FOCUS = "Rows"
     BINDINGS: ClassVar = [
-        Binding("enter", "change", "Change"),
+        Binding("enter", "change", "Change", priority=True),
         Binding("b", "browse", "Browse models"),
         Binding("d", "default", "Default", tooltip="Go back to the default"),
     ]
@@ -61,10 +61,10 @@ class SettingsScreen(BaseScreen):
             self.detail.show(option.name, lines(line(option.about.help), line("Changes are saved at once.", "dim")))
         self.refresh_bindings()
 
-    def action_change(self) -> None:
+    async def action_change(self) -> None:
         if option := self.rows.current:
             value = getattr(self.config, option.name)
-            self.app.push_screen(editor(option, value, lambda new: self._save(option, new)))
+            await self.app.push_screen(editor(option, value, lambda new: self._save(option, new)))
 
     def action_browse(self) -> None:
         def take(model: str) -> None:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.mock import Mock
@@ -5,10 +7,13 @@ from tests.models.providers import give_keys, isolate, serve
 
 
 @pytest.fixture(autouse=True)
-def mock(monkeypatch, no_user_settings):
-    """Every provider, and the source of the scores, is on loopback."""
+def mock(monkeypatch, no_user_settings, tmp_path):
+    """Every provider, and the source of the scores, is on loopback. The only program on the PATH is git."""
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
     with Mock(models=[]) as mock:
         isolate(monkeypatch, mock)
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"))
         yield mock
 
 

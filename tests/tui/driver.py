@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from textual.events import Key
 from textual.keys import key_to_character
 
+import synapse
 from synapse.tui.app import SynapseApp
 
 
@@ -59,6 +60,10 @@ class Driver:
 async def opened(size=(80, 24), **options):
     async with SynapseApp(**options).run_test(size=size, notifications=True) as pilot:
         yield Driver(pilot)
+
+
+async def debate(problem="Why 401?"):
+    await synapse.advance(synapse.draft(problem, synapse.Options()).start())
 
 
 def in_loop(test):

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import synapse
 from tests.panel import GROUPING, opinion
-from tests.tui.driver import in_loop, opened
+from tests.tui.driver import debate, in_loop, opened
 
 
 @asynccontextmanager
@@ -27,7 +27,7 @@ def plan():
 
 @in_loop
 async def test_the_page_comes_first_and_the_evidence_on_demand(panel):
-    synapse.run("Why 401?")
+    await debate()
     async with result() as user:
         await user.see("89% agreement", "Add leeway to the token check.", "iat is strict (3 of 3, auth.py:2)")
         assert "Fix refresh today." not in user.text
@@ -44,7 +44,7 @@ async def test_conflicts_are_picked_answered_skipped_and_cleared_and_a_follow_up
     options = [{"option": "Log", "claims": "~Log rej"}, {"option": "Library", "claims": "~JWT"}]
     conflicts = [*GROUPING["conflicts"], {"question": "What next?", "options": options}]
     panel.script({"synthesis": {"group": GROUPING | {"conflicts": conflicts}}})
-    synapse.run("Why 401?")
+    await debate()
     panel.asked()
     async with result((200, 50)) as user:
         await user.press("p", see="2 conflicts to decide first")
@@ -62,7 +62,7 @@ async def test_conflicts_are_picked_answered_skipped_and_cleared_and_a_follow_up
 
 @in_loop
 async def test_a_point_is_dismissed_and_restored(panel):
-    synapse.run("Why 401?")
+    await debate()
     async with result() as user:
         await user.press("1", "c", "down", "d")
         await user.enter("Not ours", see="Dismissed. Not ours")
@@ -74,7 +74,7 @@ async def test_a_point_is_dismissed_and_restored(panel):
 
 @in_loop
 async def test_the_plan_follows_ticks_that_an_editor_moves(panel):
-    synapse.run("Why 401?")
+    await debate()
     async with result((200, 50)) as user:
         await user.press("1", see="plan.md")
         first = plan()
@@ -90,7 +90,7 @@ async def test_the_plan_follows_ticks_that_an_editor_moves(panel):
 
 @in_loop
 async def test_an_answer_does_not_overwrite_one_that_was_made_elsewhere_meanwhile(panel):
-    synapse.run("Why 401?")
+    await debate()
     async with result() as user:
         await user.press("o")
         edit(panel, "[ ] Other:", "[x] Other: Never")
@@ -100,8 +100,8 @@ async def test_an_answer_does_not_overwrite_one_that_was_made_elsewhere_meanwhil
 
 @in_loop
 async def test_a_recheck_is_one_call_on_request_and_its_result_is_shown(panel):
-    panel.script({"recheck": "- [R1] done: it is there (auth.py:2).\n- [R2] open: still strict."})
-    synapse.run("Why 401?")
+    panel.script({"recheck": "- [P1] done: it is there (auth.py:2).\n- [P2] open: still strict."})
+    await debate()
     panel.asked()
     async with result() as user:
         await user.press("v", see="Press enter")
@@ -113,7 +113,7 @@ async def test_a_recheck_is_one_call_on_request_and_its_result_is_shown(panel):
 
 @in_loop
 async def test_a_session_that_an_agent_wrote_can_be_decided(panel):
-    synapse.run("Why 401?")
+    await debate()
     folder = panel.session
     options = [{"option": "Now", "claims": ["A3"]}, {"option": "After the release", "claims": ["B3", "C3"]}]
     agreements = [{"point": "Agreed", "claims": [f"{seat}{number}" for seat in "ABC"]} for number in (1, 2)]
@@ -138,7 +138,7 @@ async def test_markup_links_escape_codes_and_bare_code_from_a_model_stay_as_writ
             "synthesis": {"group": GROUPING | {"answer": trap, "conflicts": [conflict]}},
         }
     )
-    synapse.run(trap + " ?")
+    await debate(trap + " ?")
     async with result((159, 50)) as user:
         for keys in ([], ["e"], ["r"], ["x"], ["c", "o"], ["escape", "1"], ["s"], ["down", "down"]):
             await user.press(*keys, see="[red]R[/] [@click=app.quit]Q")

@@ -6,15 +6,15 @@ from textual.events import Key
 import synapse
 from synapse.config import load_config
 from synapse.options import CONFIG, names
-from tests.tui.driver import in_loop, opened
+from tests.tui.driver import debate, in_loop, opened
 
 
 @in_loop
 async def test_sessions_are_marked_and_searchable_and_a_damaged_one_hides_no_other(panel):
-    synapse.run("Why are phones rejected?\n\nIt began in Lisbon.")
+    await debate("Why are phones rejected?\n\nIt began in Lisbon.")
     first = panel.session
     (shutil.copytree(first, first.with_name("broken")) / "session.json").write_text("{")
-    synapse.run("Is the cache stale?")
+    await debate("Is the cache stale?")
     synapse.decide(synapse.find_session(), {1: "Ask the zookeeper"})
     async with opened() as user:
         await user.see("undecided", "done", "damaged")
