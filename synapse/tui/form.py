@@ -3,23 +3,17 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from synapse import api
 from synapse.config import load_config
-from synapse.models.pool import Pool
 from synapse.options import layered
 
 LEAD = "lead"
 NO_FRONT_MATTER = "---\n---\n"
 """Put before typed text, so that it stays the problem even if it starts like front matter."""
-
-
-def check_models(names: list[str], config: Path | None) -> None:
-    api.chains(names, Pool(load_config(config)))
 
 
 @dataclass(frozen=True)

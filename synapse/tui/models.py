@@ -9,13 +9,14 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding
 
+from synapse.api import check_models
 from synapse.catalog.scores import CREDIT
 from synapse.config import load_config, save_config
 from synapse.report.wording import plural
 from synapse.setup import browser
 from synapse.setup.browser import Model
 from synapse.tui.dialogs import Ask, Pick
-from synapse.tui.form import LEAD, check_models
+from synapse.tui.form import LEAD
 from synapse.tui.rows import Column, Heading, Rows
 from synapse.tui.screen import FilteredScreen
 from synapse.tui.shell import Shell

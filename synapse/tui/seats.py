@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from synapse import api
 from synapse.consensus.markdown import clip, fence
-from synapse.report.wording import dollars
+from synapse.report.wording import dollars, spent
 from synapse.runs import Run, Status
 from synapse.terminal import prose
 from synapse.tui.dialogs import Ask
@@ -112,8 +112,8 @@ class SeatsScreen(BaseScreen):
             state = Text("Not finished. Press r to resume, or m to choose other models.", "bold magenta")
         else:
             state = Text("" if status.error else "Finished.", "bold green")
-        costs = [call.cost for call in status.calls if call.cost is not None and call.label != "reused"]
-        state.append(f" {dollars(sum(costs))} spent." if costs else "", "not bold default dim")
+        if status.usage and status.usage.calls:
+            state.append(f" {spent(status.usage)}", "not bold default dim")
         notes = [line(clip(note, self.size.width - 2), "dim") for note in status.notes[-2:] if run]
         return lines(state, plain(status.error, "red") if status.error else None, *notes)
 

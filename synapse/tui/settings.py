@@ -6,11 +6,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from synapse.api import check_models
 from synapse.config import Config, config_path, load_config, save_config
 from synapse.errors import BadInput
 from synapse.options import CONFIG, About, Declared, declared
 from synapse.tui.fields import as_text, editor
-from synapse.tui.form import check_models
 from synapse.tui.models import ModelsScreen
 from synapse.tui.pane import Pane
 from synapse.tui.rows import Column, Rows

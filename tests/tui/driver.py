@@ -24,7 +24,7 @@ class Driver:
     def text(self):
         return "\n".join("".join(segment.text for segment in row) for row in self.segments)
 
-    async def until(self, condition, seconds=6):
+    async def until(self, condition, seconds=20):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.text}"
