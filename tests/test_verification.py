@@ -210,6 +210,7 @@ def test_a_second_review_knows_the_first(branch):
             assert re.search(r"Equal times fail.*new", page(branch))
             assert re.search(r"Fixed.*The token can be None", page(branch))
         branch.cli("check")
+        assert not (branch.session / "recheck.md").exists()  # that name is for `synapse recheck`
     assert result["earlier_session"] != first["session"].rpartition("/")[2]
     git(branch.project, "checkout", "-b", "other")
     assert review(branch)["earlier_session"] is None

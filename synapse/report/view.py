@@ -354,11 +354,12 @@ class _Maker:
         return [section for section in sections if section.points]
 
     def _rank(self, point: Point) -> tuple[int, ...]:
-        """Weight, then backing. Seats give their most important claims first, so findings go by their number."""
+        """Weight, then backing. Of the findings, those that the lead picked lead, then those that a seat gave first."""
         first, lone = point.claims[0], len(point.seats) == 1
         number = int(first.id.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ")) if lone else 0
+        picked = isinstance(first, Finding) and first.point != first.text
         unverified = "verified" not in point.remarks
-        return WEIGHTS.index(point.weight), -len(point.seats), unverified, first.assigned, number
+        return WEIGHTS.index(point.weight), -len(point.seats), unverified, first.assigned, not picked, number
 
     def conflict(self, number: int, conflict: Conflict, question: Question | None) -> ShownConflict:
         options = [self._option(index, option) for index, option in enumerate(conflict.options, 1)]

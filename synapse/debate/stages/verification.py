@@ -96,7 +96,7 @@ def verification(debate: Debate) -> Batches:
     steps = _steps(debate) if verify else []
     earlier = enumerate(review.points if review else [], 1)
     unrepeated = [task for number, task in earlier if number not in debate.repeated and task.dismissed is None]
-    recheck = RecheckStep("lead", debate.leads(), tasks=[task for task in unrepeated if task.weight != "note"])
+    recheck = RecheckStep("earlier", debate.leads(), tasks=[task for task in unrepeated if task.weight != "note"])
     if batch := [*steps, *([recheck] if verify and recheck.tasks else [])]:
         yield batch
     claims = {claim.id: claim for claim in result.claims()}
