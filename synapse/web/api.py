@@ -12,11 +12,13 @@ from pydantic import BaseModel, Field, StrictInt, create_model
 
 import synapse
 from synapse.api import Draft, Event, Recheck, Result, Session, Summary
+from synapse.config import load_config
 from synapse.errors import BadInput, SynapseError
 from synapse.files import shown
 from synapse.options import REMOTE, Options, declared
 from synapse.report.ticks import read_pick
 from synapse.runs import Run, Runs, Status
+from synapse.web.fields import reworded, working_models
 
 
 class Body(BaseModel, extra="forbid"):
@@ -41,10 +43,11 @@ _OPTIONS: dict[str, Any] = {
     for one in declared(REMOTE)
 }
 if TYPE_CHECKING:  # A type checker cannot follow a model that is made at run time.
-    Start, Settings = Question, Body
+    Start = Question
+    Wanted = Body
 else:
     Start = create_model("Start", __base__=Question, **_OPTIONS)
-    Settings = create_model("Settings", __base__=Body, **_OPTIONS)
+    Wanted = create_model("Wanted", __base__=Body, **_OPTIONS)
 
 
 class Picks(Body):
@@ -137,12 +140,18 @@ def recipes(runs: Debates) -> Response:
     return _json([Offered(one.name, one.description) for one in synapse.recipes(runs.options.here)])
 
 
+@router.get("/models", **_gives(list[str]))
+def models(runs: Debates) -> Response:
+    """The models that work here, as far as that shows without calling one."""
+    return _json(asyncio.run(working_models(load_config(runs.options.config))))
+
+
 @router.post("/estimate", **_gives(Preview))
 def estimate(body: Start, runs: Debates) -> Response:
     """What starting this debate would send, to whom and at what cost. No model is called."""
     draft = body.draft(runs)
     found = asyncio.run(synapse.estimate(draft))
-    return _json(Preview(draft.describe(), str(found), found.notes))
+    return _json(Preview(draft.describe(), str(found), list(map(reworded, found.notes))))
 
 
 @router.get("/sessions", **_gives(list[Summary]))
@@ -179,20 +188,20 @@ async def events(session: Named, runs: Debates) -> Response:
 
 
 @router.post("/sessions/{name}/resume", **_gives(Summary, 202))
-def resume(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+def resume(session: Named, runs: Debates, body: Wanted | None = None) -> Response:
     """Ask only for what the session still lacks. `budget` sets a new limit."""
     return _summary(runs.resume(session, body.options() if body else None), runs)
 
 
 @router.post("/sessions/{name}/rerun", **_gives(Summary, 202))
-def rerun(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+def rerun(session: Named, runs: Debates, body: Wanted | None = None) -> Response:
     """A new session on the same problem, such as with other models. Replies that still fit are reused."""
     draft = synapse.draft_again(session, runs.with_own(body.options() if body else Options()))
     return _summary(runs.start(draft, reuse=session), runs)
 
 
 @router.post("/sessions/{name}/recheck", **_gives(Summary, 202))
-def recheck(session: Named, runs: Debates, body: Settings | None = None) -> Response:
+def recheck(session: Named, runs: Debates, body: Wanted | None = None) -> Response:
     """Put the decisions and the `must` and `should` points to today's code. It goes on after the reply."""
     return _summary(runs.recheck(session, body.options() if body else None), runs)
 

@@ -4,7 +4,7 @@ from secrets import compare_digest
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HEADERS = {
@@ -15,6 +15,11 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+EXPIRED = """<!doctype html><html lang="en"><title>Synapse</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<h1>This link has expired</h1>
+<p>Each start of <code>synapse serve</code> prints a new link. Open that one: your sessions are all there.</p>"""
+"""What a browser gets without the token. It has no style, since the style sheet needs the token too."""
 
 
 class Guard:
@@ -33,7 +38,7 @@ class Guard:
         refusal = None if scope["type"] == "lifespan" else self._refusal(HTTPConnection(scope))
         await (refusal or self.app)(scope, receive, send_with_headers)
 
-    def _refusal(self, request: HTTPConnection) -> JSONResponse | None:
+    def _refusal(self, request: HTTPConnection) -> Response | None:
         host = request.headers.get("host", "").lower()
         if host not in self.hosts:
             return JSONResponse({"error": f"unknown Host. Use {' or '.join(sorted(self.hosts))}."}, 403)
@@ -42,6 +47,8 @@ class Guard:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
         if not compare_digest(given.encode(), self.token.encode()):
+            if "text/html" in request.headers.get("accept", ""):
+                return HTMLResponse(EXPIRED, 401, {"WWW-Authenticate": "Bearer"})
             error = "the token is missing or wrong. Use the link that `synapse serve` printed when it last started."
             return JSONResponse({"error": error}, 401, {"WWW-Authenticate": "Bearer"})
         return None

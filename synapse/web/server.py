@@ -19,6 +19,7 @@ from synapse.files import MB
 from synapse.options import Options
 from synapse.runs import Busy, Runs
 from synapse.web import api, pages
+from synapse.web.fields import reworded
 from synapse.web.guard import Guard
 
 AT_ONCE = 20
@@ -54,8 +55,9 @@ def _refuse(request: Request, error: Exception) -> Response:
         statuses = ((Busy, 429), (BadInput, 400), (SynapseError, 409), (OSError, 500))
         status, text = next(status for kind, status in statuses if isinstance(error, kind)), str(error)
     if request.url.path.startswith("/api/"):
+        text = reworded(text) if "origin" in request.headers else text  # Only a browser sends an Origin.
         return JSONResponse({"error": text.encode(errors="replace").decode()}, status)
-    return pages.render(request, "error", status, error=text)
+    return pages.render(request, "error", {"error": text}, status)
 
 
 class _Server(uvicorn.Server):

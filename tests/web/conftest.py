@@ -1,9 +1,12 @@
 import pytest
 
+from tests.harnesses import environment
+from tests.mock import Mock
 from tests.web.served import served
 
 
 @pytest.fixture
-def server(panel):
-    with served(panel) as server:
+def server(panel, tmp_path):
+    """It looks for models that work, so it is shown no harness of this machine, and a mock in place of its Ollama."""
+    with Mock(models=()) as ollama, served(panel, PATH=environment(tmp_path)["PATH"], OLLAMA_HOST=ollama.url) as server:
         yield server

@@ -1,6 +1,7 @@
 """`synapse serve` as a real process, and Chromium to look at it."""
 
 import json
+import os
 import shutil
 import signal
 from contextlib import contextmanager
@@ -40,8 +41,8 @@ class Served:
 
 
 @contextmanager
-def served(panel, *arguments):
-    process = panel.start("serve", *arguments)
+def served(panel, **variables):
+    process = panel.start("serve", env=os.environ | variables)
     try:
         server = Served(process)
         with server.http:
@@ -50,6 +51,15 @@ def served(panel, *arguments):
         process.send_signal(signal.SIGINT)
         _, said = process.communicate(timeout=60)
     assert "Traceback" not in said, said
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
 
 
 @contextmanager
