@@ -24,7 +24,8 @@ from synapse.web.fields import reworded, working_models
 class Body(BaseModel, extra="forbid"):
     def options(self) -> Options:
         given = self.model_dump(include={option.name for option in declared(REMOTE)}, exclude_unset=True)
-        return Options(**given | {"dir": Path(given["dir"]) if given.get("dir") else None})
+        given["dir"] = Path(given["dir"]) if given.get("dir") else None
+        return Options(**given)
 
 
 class Question(Body):
@@ -72,6 +73,7 @@ class Planned(msgspec.Struct):
 class Preview(msgspec.Struct):
     setup: list[str]
     estimate: str
+    warnings: list[str]
     notes: list[str]
 
 
@@ -151,7 +153,9 @@ def estimate(body: Start, runs: Debates) -> Response:
     """What starting this debate would send, to whom and at what cost. No model is called."""
     draft = body.draft(runs)
     found = asyncio.run(synapse.estimate(draft))
-    return _json(Preview(draft.describe(), str(found), list(map(reworded, found.notes))))
+    warnings = [*draft.warnings, *draft.notes]
+    notes = [reworded(note) for note in found.notes if note not in warnings]
+    return _json(Preview(draft.describe(), str(found), list(map(reworded, warnings)), notes))
 
 
 @router.get("/sessions", **_gives(list[Summary]))

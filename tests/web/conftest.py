@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.harnesses import environment
@@ -8,5 +10,7 @@ from tests.web.served import served
 @pytest.fixture
 def server(panel, tmp_path):
     """It looks for models that work, so it is shown no harness of this machine, and a mock in place of its Ollama."""
-    with Mock(models=()) as ollama, served(panel, PATH=environment(tmp_path)["PATH"], OLLAMA_HOST=ollama.url) as server:
-        yield server
+    with Mock(models=()) as ollama:
+        variables = os.environ | {"PATH": environment(tmp_path)["PATH"], "OLLAMA_HOST": ollama.url}
+        with served(panel, variables) as server:
+            yield server

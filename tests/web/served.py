@@ -1,7 +1,6 @@
 """`synapse serve` as a real process, and Chromium to look at it."""
 
 import json
-import os
 import shutil
 import signal
 from contextlib import contextmanager
@@ -41,8 +40,8 @@ class Served:
 
 
 @contextmanager
-def served(panel, **variables):
-    process = panel.start("serve", env=os.environ | variables)
+def served(panel, variables=None):
+    process = panel.start("serve", env=variables)
     try:
         server = Served(process)
         with server.http:

@@ -297,7 +297,7 @@ def test_skip_clear_dismiss_restore_and_recheck(panel, debated):
     button(page, "Skip").click()
     expect(plan).to_contain_text("Left open on purpose")
     button(page, "Clear").click()
-    expect(page.get_by_role("link", name="1 conflict to decide")).to_be_visible()
+    expect(page.get_by_role("link", name="Decide or skip 1 conflict")).to_be_visible()
     expect(plan).to_have_count(0)
     button(page, NOW).click()
     expect(plan).to_contain_text("iat is strict")

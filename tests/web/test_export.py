@@ -5,8 +5,7 @@ import re
 from tests.panel import opinion
 
 WITHOUT_THE_EXTRA = (
-    "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'starlette', 'uvicorn']));"
-    "import synapse.__main__"
+    "import sys; sys.modules.update(dict.fromkeys(['fastapi', 'starlette', 'uvicorn']));import synapse.__main__"
 )
 
 

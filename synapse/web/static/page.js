@@ -207,7 +207,8 @@ async function preview() {
   const [mine, body] = [++previewed, question()];
   const line = (className) => (textContent) => make("p", { className, textContent });
   const lines = await api("estimate", { ...body, problem: body.problem.trim() ? body.problem : "…" }).then(
-    ({ setup, estimate, notes }) => [...[...setup, `Estimate: ${estimate}`].map(line("")), ...notes.map(line("flag"))],
+    ({ setup, estimate, warnings, notes }) =>
+      [[...setup, `Estimate: ${estimate}`].map(line("plain")), warnings.map(line("flag")), notes.map(line(""))].flat(),
     (error) => [line("flag bad")(error.message)],
   );
   if (mine !== previewed) return;
