@@ -143,6 +143,7 @@ def test_fail_on_must_holds_until_the_point_is_dismissed(branch):
 
 def test_a_review_that_finds_nothing_counts_no_finding_and_passes_the_gate(branch):
     accepts = {f"opinion/{seat}": "accept: fine." for seat in ("correctness", "security", "operations")}
+    accepts["synthesis"] = '{"answer": "Nothing found.", "agreements": [], "conflicts": []}'
     branch.script(REVIEW | accepts)
     review(branch, "--fail-on", "must")
     assert "0 agreed, 0 conflicts, 0 findings" in page(branch) and "more note" not in page(branch)
