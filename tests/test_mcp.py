@@ -95,6 +95,11 @@ def test_debate_validate_and_decide_end_to_end(panel, mode):
     drive(test, mode=mode)
 
 
+def test_a_blank_problem_asks_about_the_attachments(panel):
+    said = drive(lambda client: ask(client, "debate", {"problem": "", "files": ["auth.py"], "wait": 100}))
+    assert said["state"] == "undecided" and "token.iat" in panel.calls()[0]["brief"]
+
+
 def test_a_long_debate_hands_back_its_name_for_result(panel):
     gate = hold(panel, "opinion/research")
 
@@ -245,6 +250,7 @@ def test_points_are_dismissed_by_the_ids_on_the_page_and_the_work_is_rechecked(p
         said = await refusal(client, "recheck", part | {"wait": 100})
         assert "out of tea" in said and "1 done" not in said
         assert (await ask(client, "decide", part))["plan"]
+        assert "out of tea" in (await ask(client, "result", part))["error"]
 
         for words, found in [("", True), ("CACHE phones", True), ("tablets", False)]:
             listed = await client.call_tool("sessions", {"words": words})

@@ -1,7 +1,7 @@
 """What a tool says of a session. A client may give its model only the text or only the structure, so each is enough."""
 
 import re
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import yaml
@@ -27,9 +27,6 @@ class Standing(BaseModel):
     result: dict[str, Any] | None = None
 
 
-ToolReply = Annotated[CallToolResult, Standing]
-
-
 def standing(runs: Runs, name: str, show: str) -> Standing:
     """`show` is page, evidence, json, plan or recheck. Without a plan or a recheck, the page takes its place."""
     status = runs.status(session := runs.find(name))
@@ -50,11 +47,11 @@ def standing(runs: Runs, name: str, show: str) -> Standing:
     return said
 
 
-def reply(said: Standing) -> CallToolResult:
+def reply(said: Standing, show: str) -> CallToolResult:
     data = msgspec.json.encode(said.result).decode() if said.result else None
     parts = [f"session: {said.session}\nstate: {said.state}", said.error, *said.notes, said.next, said.report]
     text = TextContent(text="\n\n".join(filter(None, [*parts, said.plan, data])))
-    failed = bool(said.error) and said.state != "waiting"
+    failed = bool(said.error) and (show == "recheck" or said.state in ("unfinished", "damaged"))
     return CallToolResult(content=[text], structured_content=said.model_dump(), is_error=failed)
 
 

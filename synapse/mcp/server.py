@@ -29,12 +29,13 @@ class ToolServer(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        """A blank argument counts as left out, except a blank problem, which asks about the attachments alone."""
         if "SYNAPSE_SEAT" in os.environ:  # A seat could start debates without end, or read what the others said.
             raise ToolError(WORDS["in_a_seat"])
         known = self.tools[name].parameters["properties"] if name in self.tools else arguments
         for unknown in arguments.keys() - known:  # The SDK would drop it in silence.
             raise ToolError(f'{name} has no argument "{unknown}". {suggest(unknown, known)}')
-        given = {key: value for key, value in arguments.items() if value not in ("", None)}  # Models fill in blanks.
+        given = {key: value for key, value in arguments.items() if value not in ("", None) or key == "problem"}
         try:
             return await super().call_tool(name, given, context)
         except ToolError as error:

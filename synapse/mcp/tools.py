@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from inspect import Parameter, Signature, signature
 from time import monotonic
@@ -15,7 +14,7 @@ from pydantic import Field, StrictInt
 import synapse
 from synapse.config import config_path, load_config
 from synapse.consensus.markdown import one_line
-from synapse.mcp.replies import WORDS, ToolReply, reply, standing
+from synapse.mcp.replies import WORDS, Standing, reply, standing
 from synapse.options import REMOTE, declared
 from synapse.report.ticks import read_pick
 from synapse.runs import Runs
@@ -23,6 +22,7 @@ from synapse.runs import Runs
 WAIT = 45  # Many clients give up on a call after 60 seconds.
 Wait = Annotated[float, Field(ge=0, le=3600)]
 Request = Context[Any, Any]
+ToolReply = Annotated[CallToolResult, Standing]
 
 
 class AgentTools:
@@ -30,7 +30,7 @@ class AgentTools:
         self.runs = runs
 
     async def debate(self, request: Request, problem: str, wait: Wait = WAIT, **options: Any) -> ToolReply:
-        draft = await asyncio.to_thread(synapse.draft, problem, self._allowed(request, True, **options))
+        draft = await asyncio.to_thread(synapse.draft, problem, self._allowed(request, needs_panel=True, **options))
         return await self._follow(request, self.runs.start(draft).session, wait)
 
     async def validate(
@@ -45,14 +45,14 @@ class AgentTools:
         detail: Literal["page", "evidence", "json"] = "page",
         resume: bool = False,
         go_on: bool = False,
+        budget: float | None = None,
         wait: Wait = WAIT,
-        **options: Any,
     ) -> ToolReply:
         found = await asyncio.to_thread(self.runs.find, session)
         if (run := self.runs.latest.get(found.name)) and run.stopping:
             await run.wait()
         if resume:
-            self.runs.resume(found, self._allowed(request, False, **options))
+            self.runs.resume(found, self._allowed(request, needs_panel=False, budget=budget))
         if run and go_on:
             run.go_on()
         return await self._follow(request, found, wait, detail)
@@ -61,18 +61,18 @@ class AgentTools:
         self,
         session: str,
         picks: dict[int, StrictInt | str] | None = None,
-        skip: Sequence[int] = (),
-        clear: Sequence[int] = (),
+        skip: tuple[int, ...] = (),
+        clear: tuple[int, ...] = (),
         dismiss: dict[str, str] | None = None,
-        restore: Sequence[str] = (),
+        restore: tuple[str, ...] = (),
     ) -> ToolReply:
         found, meant = self.runs.find(session), {number: read_pick(str(pick)) for number, pick in (picks or {}).items()}
         synapse.decide(found, meant, self.runs.options, skip=skip, clear=clear, dismiss=dismiss, restore=restore)
-        return reply(standing(self.runs, found.name, "plan"))
+        return reply(standing(self.runs, found.name, "plan"), "plan")
 
     async def recheck(self, request: Request, session: str, wait: Wait = WAIT, **options: Any) -> ToolReply:
         found = await asyncio.to_thread(self.runs.find, session)
-        self.runs.recheck(found, self._allowed(request, found.by_agent, **options))
+        self.runs.recheck(found, self._allowed(request, needs_panel=found.by_agent, **options))
         return await self._follow(request, found, wait, "recheck")
 
     def sessions(self, words: str = "", limit: Annotated[int, Field(ge=1, le=200)] = 20) -> CallToolResult:
@@ -85,7 +85,7 @@ class AgentTools:
             raise synapse.BadInput(WORDS["over_budget"].format(most=most))
         # Codex hides XDG_CONFIG_HOME unless `init --mcp` wrote its entry. The briefs would then go to other models.
         hidden = client and client.client_info.name.startswith("codex") and "SYNAPSE_REGISTERED" not in os.environ
-        if hidden and needs_panel and not asked.models and not config_path(asked.config).exists():
+        if hidden and needs_panel and set(asked.models) <= {"auto"} and not config_path(asked.config).exists():
             raise synapse.BadInput(WORDS["hidden_config"])
         return asked
 
@@ -99,7 +99,7 @@ class AgentTools:
                     await asyncio.wait_for(run.wait() if run and run.active else self.runs.idle(session), min(1, wait))
                 said = await asyncio.to_thread(standing, self.runs, session.name, show)
                 if said.state != "running" or monotonic() >= deadline:
-                    return reply(said)
+                    return reply(said, show)
                 step, progress = step + 1, one_line(f"{session.name}: {said.report}")
         except asyncio.CancelledError:
             if run:
@@ -118,5 +118,4 @@ def _spell_out(tool: Any, *names: str) -> None:
 
 _spell_out(AgentTools.debate, *(one.name for one in declared(REMOTE)))
 _spell_out(AgentTools.validate, "files", "dir", "effort", "budget")
-_spell_out(AgentTools.result, "budget")
 _spell_out(AgentTools.recheck, "models", "effort", "budget")
