@@ -10,7 +10,7 @@ from synapse.options import CONFIG, REMOTE, Declared, declared
 
 _LABELS = {"dir": "Project folder", "general": "Read no project", "files": "Attach", "base": "Diff against"}
 _FLAGS = {option.about.flag.split("/")[0].partition(" ")[0]: option for option in declared()}
-_FLAG = re.compile(r"(?P<verb>(?:[Pp]ass|Repeat) )?(?<![\w-])(?P<flag>--[a-z-]+)")
+_FLAG = re.compile(r"(?P<verb>[Pp]ass )?(?<![\w-])(?P<flag>--[a-z-]+)")
 _DONE_BY_A_BUTTON = re.compile(r"(?m)(?:^|(?<=\. ))[^.\n]{0,80}: synapse (?:resume|rerun|recheck)\b.*")
 _TAKES_TRUST = re.compile(r"If you trust it|Only --dir|To allow that")
 
@@ -44,6 +44,8 @@ def reworded(message: str) -> str:
         if not (option := _FLAGS.get(found["flag"])):
             return found[0]
         verb = "" if not found["verb"] else "use " if found["verb"].islower() else "Use "
+        if option.name == "models":
+            return f"{verb}the model"
         if option.name in FIELDS and not _TAKES_TRUST.search(message):
             return f"{verb}“{FIELDS[option.name].label}”"
         if CONFIG in option.about.sources:
