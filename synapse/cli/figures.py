@@ -8,7 +8,7 @@ from synapse.consensus.markdown import clip, one_line
 from synapse.evaluate.metrics import TITLES, Comparison, Cost, Evaluation
 from synapse.evaluate.stats import Change, Rate
 from synapse.files import shown
-from synapse.report.markdown import dollars, plural
+from synapse.report.wording import dollars, plural
 
 LEVEL = 0.05
 

@@ -1,6 +1,7 @@
 """Commands that set Synapse up, and say what works."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,6 @@ from synapse.extras import has_extra, install_line, require
 
 if TYPE_CHECKING:
     from synapse.catalog.health import Health
-    from synapse.models.pool import Pool
     from synapse.setup.agents import Agent
     from synapse.setup.checkup import Checkup
 
@@ -68,18 +68,16 @@ def init(
 def _pick_models(given: Path | None) -> None:
     import asyncio
 
-    from synapse.catalog.health import examine
-    from synapse.config import Config, config_path, load_config, save_config
-    from synapse.models.cli.auto import automatic
-    from synapse.models.pool import Pool
-    from synapse.schema import listed
+    from synapse.config import config_path, load_config, save_config
+    from synapse.setup.checkup import check_up
 
-    config = load_config(given) if config_path(given).exists() else Config()
-    if config.models:
-        put(f"\nYour models are {', '.join(listed(config.models))}. Change them in {config_path(given)}")
+    existing = config_path(given) if config_path(given).exists() else None
+    if existing and (chosen := load_config(existing).models):
+        put(f"\nYour models are {', '.join(chosen)}. Change them in {config_path(given)}")
         return
     put("\nLooking for models…")
-    examined = asyncio.run(examine(config))
+    checkup = asyncio.run(check_up(given))
+    examined = checkup.harnesses
     found = [health for health in examined if not health.cause]
     rows = [(f"{number}.", health.name, _remark(health)) for number, health in enumerate(found, 1)]
     rows += [("", one.name, f"{one.cause}. {one.fix}") for one in examined if one.cause and one.version]
@@ -87,14 +85,13 @@ def _pick_models(given: Path | None) -> None:
         put("None can run yet; `synapse doctor` says why. Sessions inside an agent need none.")
         return
     put(table(rows))
-    picks = automatic(Pool(config))
-    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in picks)
+    usual = " ".join(str(number) for number, health in enumerate(found, 1) if health.name in checkup.auto)
     while True:
         answer = typer.prompt('Models for the panel (numbers or names, or "skip")', usual or "skip")
         if answer.strip().lower() == "skip":
             return
         try:
-            models = [_model(word, found, Pool(config)) for word in answer.replace(",", " ").split()]
+            models = [_model(word, found, checkup.spelling) for word in answer.replace(",", " ").split()]
         except BadInput as error:
             say(str(error))
             continue
@@ -103,13 +100,13 @@ def _pick_models(given: Path | None) -> None:
             return
 
 
-def _model(word: str, found: list["Health"], pool: "Pool") -> str:
+def _model(word: str, found: list["Health"], spelling: Callable[[str], str]) -> str:
     numbered = {str(number): health.name for number, health in enumerate(found, 1)}
     if word.isdigit() and word not in numbered:
         raise BadInput(f"There is no number {word} in the list.")
-    name = pool.spelling(numbered.get(word, word))
+    name = spelling(numbered.get(word, word))
     while any(health.name == name and health.needs_model for health in found):
-        name = pool.spelling(f"{name}:{typer.prompt(f'Which model of {name}? (`synapse models` lists them)')}")
+        name = spelling(f"{name}:{typer.prompt(f'Which model of {name}? (`synapse models` lists them)')}")
     return name
 
 

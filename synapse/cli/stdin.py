@@ -5,10 +5,10 @@ import stat
 import sys
 import threading
 
+from synapse.api import PROBLEM_LIMIT
 from synapse.cli.output import say
 from synapse.errors import BadInput
 from synapse.files import MB, as_text
-from synapse.api import PROBLEM_LIMIT
 
 NOTICE = 2
 """Seconds of silence before the person is told what the wait is for."""

@@ -4,8 +4,9 @@ from synapse.consensus.result import Result
 from synapse.debate.replay import recount
 from synapse.errors import SynapseError
 from synapse.report.audit import audit
-from synapse.report.markdown import page_of, render, tally
+from synapse.report.markdown import page_of, render
 from synapse.report.ticks import apply_ticks
+from synapse.report.view import tally
 from synapse.session.folder import REPORT, RESULT, Session
 
 

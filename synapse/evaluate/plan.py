@@ -17,7 +17,7 @@ from synapse.files import digest, inside, read_text
 from synapse.options import Options, check_values
 from synapse.prepare.draft import Draft, draft
 from synapse.project.secrets import find_secret
-from synapse.report.markdown import plural
+from synapse.report.wording import plural
 from synapse.session.problem import as_file
 from synapse.session.recipe import Recipe
 

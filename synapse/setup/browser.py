@@ -13,8 +13,7 @@ from synapse.catalog.health import Health
 from synapse.catalog.listing import Offer
 from synapse.config import Config
 from synapse.models.pool import Pool
-from synapse.report.markdown import dollars
-from synapse.schema import listed
+from synapse.report.wording import dollars
 from synapse.setup.checkup import ping_words
 from synapse.setup.usage_history import Measured, measured
 
@@ -54,7 +53,7 @@ def known(config: Config, cwd: Path | None = None) -> list[Model]:
     """The last catalog, and any other model that the user has configured, starred or pinged. Nothing is fetched."""
     last, scored, pings, used = catalog.cached(), scores.cached(), health.last_pings(), measured(cwd)
     offers = {offer.name: offer for offer in last.models} if last else {}
-    for name in [*listed(config.models), *listed(config.lead), *config.favourites, *pings]:
+    for name in [*config.models, *filter(None, [config.lead]), *config.favourites, *pings]:
         if name not in ("auto", "file") and " " not in name:
             harness = name.partition(":")[0]
             offers.setdefault(name, Offer(name, harness, harness, None, None, None))

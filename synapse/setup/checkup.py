@@ -14,7 +14,6 @@ from synapse.models.base import CallError
 from synapse.models.cli.auto import automatic
 from synapse.models.pool import Pool
 from synapse.prepare.seats import chains
-from synapse.schema import listed
 from synapse.setup.install import outdated
 
 
@@ -32,6 +31,10 @@ class Checkup:
     harnesses: list[Health] = field(default_factory=list)
     pings: list[Health] = field(default_factory=list)
 
+    def spelling(self, name: str) -> str:
+        """A model's name as the config should hold it. An unknown one is refused."""
+        return Pool(load_config(self.config) if self.config_exists else Config()).spelling(name)
+
 
 async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
     """A broken config is reported, and hides nothing else."""
@@ -46,7 +49,7 @@ async def check_up(given: Path | None = None, pinging: bool = False) -> Checkup:
     async with Pool(config) as pool:
         found.auto = automatic(pool)
         named: list[str] = []
-        for name in dict.fromkeys([*listed(config.models), *listed(config.lead)]):
+        for name in dict.fromkeys([*config.models, *filter(None, [config.lead])]):
             found.models.append(name)
             try:
                 if name.strip().lower() != "auto":
