@@ -1,4 +1,4 @@
-"""`synapse mcp` as a real process, driven by the official client and by the real agents."""
+"""`synapse mcp`, driven by the official client and by the real agents."""
 
 import asyncio
 import json
@@ -12,8 +12,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from synapse.files import write_text
-from synapse.mcp.server import AT_ONCE
-from synapse.options import REMOTE, names
+from synapse.mcp.server import AT_ONCE, ToolServer
+from synapse.options import REMOTE, Options, names
+from synapse.runs import Runs
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
 from tests.holding import held_seat, hold
@@ -26,10 +27,16 @@ PROBLEM = {"problem": "Phones get 401"}
 
 
 @asynccontextmanager
-async def connected(mode="auto", **variables):
-    server = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env={**os.environ, **variables})
-    async with Client(server, mode=mode, read_timeout_seconds=120) as client:
-        yield client
+async def connected(mode=None, **variables):
+    """With a mode or a variable the server is a real process. Otherwise it runs in this one, which is quicker."""
+    runs = Runs(Options(confined=True, wait=False), AT_ONCE)
+    process = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env={**os.environ, **variables})
+    server = process if mode or variables else ToolServer(runs)
+    try:
+        async with Client(server, mode=mode or "auto", read_timeout_seconds=120) as client:
+            yield client
+    finally:
+        await runs.close()
 
 
 def drive(test, **how):
@@ -140,7 +147,7 @@ def test_a_client_that_leaves_stops_the_seats_and_the_command_line_resumes(panel
         await ask(client, "debate", PROBLEM | {"wait": 0})
         return await asyncio.to_thread(held_seat, panel)
 
-    seat = drive(test)
+    seat = drive(test, mode="auto")
     until(lambda: not psutil.pid_exists(seat))
     panel.asked()
     gate.touch()
@@ -189,7 +196,7 @@ def test_a_caller_reaches_nothing_outside_the_project(panel):
         await ask(client, "debate", PROBLEM | {"lenses": {"explore": "../outside/notes.txt"}, "wait": 100})
         assert not any("hunter2" in call["brief"] for call in panel.calls())
 
-    drive(test)
+    drive(test, mode="auto")
 
 
 def test_failures_name_the_session_and_the_cause(panel):
