@@ -18,9 +18,10 @@ import pytest
 import synapse
 from scripts import cli_reference
 from synapse import schema
-from synapse.config import Config
+from synapse.config import KEYS, Config
 from synapse.files import SHIPPED
 from synapse.models.pool import BUILT_IN
+from synapse.report.markdown import page_of
 from tests.harnesses import environment
 
 PAGES = [
@@ -34,7 +35,7 @@ trap "kill $!" EXIT
 until grep -q token link; do sleep 0.1; done
 PORT=$(sed -E 's/.*:([0-9]+).*/\\1/' link) TOKEN=$(sed 's/.*token=//' link)
 """
-ELSEWHERE = re.compile(r"pip install|.* pytest\b|python -m (benchmarks|scripts)\.")
+ELSEWHERE = re.compile(r"pip install|uv tool install|pipx install|.* pytest\b|python -m (benchmarks|scripts)\.")
 
 
 def blocks(page, language):
@@ -47,7 +48,7 @@ def shell(panel, tmp_path):
     config["harnesses"] |= {name: config["harnesses"]["a"] for name in BUILT_IN if name != "file"}
     panel.config.write_text(json.dumps(config))
     reviews = {f"opinion/{seat}": "accept: fine" for seat in ("correctness", "security", "operations")}
-    panel.script(reviews | {"ping": "ready"})
+    panel.script(reviews | {"ping": "ready", "recheck": "[P1] done: it is (auth.py:1)."})
     shutil.copytree(SHIPPED / "demo", panel.project / "demo")
     panel.write("cases.jsonl", '{"question": "What is 2 + 2?", "truth": "4"}\n')
     panel.write(".synapse/prompts/panellist.md", "Answer it.\n")
@@ -90,13 +91,14 @@ def test_the_python_example_runs(shell, panel):
 
 
 def test_the_examples_of_files_are_valid(panel):
-    assert schema.load(blocks("docs/models.md", "yaml")[0], Config, "example").lead == "claude"
+    assert schema.load(blocks("docs/models.md", "yaml")[0], Config, "example", keys=KEYS).lead == "claude"
     assert msgspec.json.decode(blocks("docs/sessions.md", "json")[0], type=synapse.Result).open_conflicts == [1]
 
 
 def test_the_readme_quotes_the_demo_session():
     report = (SHIPPED / "demo/session/consensus.md").read_text(encoding="utf-8")
-    assert all(line.removesuffix("…") in report for line in blocks("README.md", "markdown")[0].splitlines())
+    assert blocks("README.md", "markdown")[0] == page_of(report)
+    assert all(line in report for block in blocks("docs/first-debate.md", "markdown") for line in block.splitlines())
 
 
 def test_the_command_reference_is_current(panel):
