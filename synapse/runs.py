@@ -35,8 +35,8 @@ class Busy(SynapseError):
 class Run:
     """One attempt to finish or to recheck a session. Any thread may use it."""
 
-    def __init__(self, session: Session, work: Callable[["Run"], Awaitable[object]]) -> None:
-        self.session = session
+    def __init__(self, session: Session, work: Callable[["Run"], Awaitable[object]], rechecks: bool) -> None:
+        self.session, self.rechecks = session, rechecks
         self.events: list[Event] = []
         """All but those that only say what a seat is doing."""
         self.doing: dict[str, str] = {}
@@ -151,19 +151,19 @@ class Runs:
 
     def recheck(self, session: Session, asked: Options | None = None) -> Run:
         options = self.with_own(asked or Options())
-        return self._launch(session, lambda run: api.recheck(run.session, options, run.hear))
+        return self._launch(session, lambda run: api.recheck(run.session, options, run.hear), rechecks=True)
 
     def _advance(self, session: Session, options: Options, reuse: Session | None) -> Run:
         return self._launch(session, lambda run: api.advance(run.session, options, run.hear, reuse, go_on=run.going_on))
 
-    def _launch(self, session: Session, work: Callable[[Run], Awaitable[object]]) -> Run:
+    def _launch(self, session: Session, work: Callable[[Run], Awaitable[object]], rechecks: bool = False) -> Run:
         with self._lock:
             if (run := self.latest.get(session.name)) and run.active:
                 return run
             self._check_room()
             for old in [name for name, one in self.latest.items() if not one.active][:-REMEMBERED]:
                 del self.latest[old]
-            run = self.latest[session.name] = Run(session, work)
+            run = self.latest[session.name] = Run(session, work, rechecks)
             return run
 
     def _check_room(self) -> None:
@@ -190,7 +190,8 @@ class Runs:
     def error(self, summary: Summary) -> str | None:
         """Why a session is damaged, or why its latest run here failed."""
         run = self.latest.get(summary.name)
-        if run and run.error and summary.state != "running":
+        finished = summary.state in ("undecided", "done")  # perhaps by another process, after this run failed
+        if run and run.error and summary.state != "running" and run.rechecks == finished:
             return str(run.error)
         return summary.tally if summary.state == "damaged" else None
 

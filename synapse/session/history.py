@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import stat
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from synapse.errors import BadInput, SynapseError, suggest
-from synapse.files import inside
+from synapse.files import MB, as_text, inside
 from synapse.report.ticks import undecided
 from synapse.session.folder import PROBLEM, RECORD, REPORT, Session
 from synapse.session.places import SESSIONS, too_wide
@@ -123,11 +124,13 @@ def list_sessions(cwd: Path | None = None, limit: int | None = None, words: str 
 
 
 def _holds(folder: Path, words: list[str]) -> bool:
+    """It uses no `Session` and no `Path`, which would take most of a search's time."""
     missing = [word for word in words if word not in folder.name.casefold()]
-    for name in (PROBLEM, REPORT):
-        if missing:
-            with suppress(SynapseError, OSError):
-                text = Session(folder).read(name).casefold()
+    for path in (f"{folder}/{PROBLEM}", f"{folder}/{REPORT}"):
+        with suppress(OSError):
+            if missing and stat.S_ISREG((found := os.lstat(path)).st_mode):
+                with open(path, "rb") as file:  # noqa: PTH123
+                    text = as_text(file.read(min(found.st_size, 20 * MB))).casefold()
                 missing = [word for word in missing if word not in text]
     return not missing
 
