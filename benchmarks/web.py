@@ -2,6 +2,7 @@
 
 Checks that all finish with nothing mixed up, and times the session list from the first start to the last report.
 Then kills a server in the middle of twenty more, and checks that no finished reply is lost or asked for again.
+Last, it times each feature on a usual session and on one with ten times the claims, and a search of many sessions.
 """
 
 import json
@@ -20,7 +21,7 @@ from pathlib import Path
 from benchmarks.measure import table
 from tests.harnesses import environment, swapped
 from tests.mock import Answer, Mock, Request
-from tests.panel import GROUPING, SCRIPT, Panel, until
+from tests.panel import GROUPING, SCRIPT, Panel, opinion, until
 from tests.seat import grouping
 from tests.web.served import Served, served
 
@@ -114,8 +115,39 @@ def killed() -> None:
     print(f"After kill -9, all {2 * DEBATES} finished replies were kept, and only the other {2 * DEBATES} asked for.")
 
 
+def features(claims: int, sessions: int) -> list[str]:
+    """Milliseconds, the median of five. Each seat makes this many claims, and the search finds nothing."""
+    said = opinion("Allow for skew.", "Fix it today.", *(f"Claim {n} is in `auth.py:2`." for n in range(claims)))
+    with project() as (panel, mock), served(panel) as server:
+        mock.respond = lambda request: (
+            grouping(request.prompt, {"answer": "Yes."}) if "brief: synthesis" in request.prompt else said
+        )
+        name = server.debate()
+        folder = panel.session
+        for number in range(sessions - EARLIER - 1):
+            (copy := folder.with_name(f"copy-{number}")).mkdir()
+            for file in ("problem.md", "session.json", "consensus.md"):
+                os.link(folder.with_name("earlier-1") / file, copy / file)
+        requests = [
+            ("POST", "/api/estimate", {"problem": "Why?"}),
+            ("GET", f"/sessions/{name}", None),
+            ("POST", f"/api/sessions/{name}/decide", {}),
+            ("GET", f"/sessions/{name}/export", None),
+            ("GET", "/", None),
+            ("GET", "/?words=absent", None),
+            ("GET", "/?undecided=true", None),
+        ]
+        figures = []
+        for method, path, body in requests:
+            replies = [server.http.request(method, path, json=body).raise_for_status() for _ in range(5)]
+            figures.append(statistics.median(reply.elapsed.total_seconds() * 1000 for reply in replies))
+    return [str(claims), f"{sessions:,}", *(f"{ms:.0f}" for ms in figures)]
+
+
 if __name__ == "__main__":
     print(f"{DEBATES} debates beside {EARLIER} earlier sessions, {THINKING:g} s a call, {os.cpu_count()} cores:\n")
     head = ["all done, s", "lists", "idle ms", "median ms", "95th ms", "worst ms", "load"]
     table(head, [under_load() for _ in range(RUNS)])
     killed()
+    head = ["claims", "sessions", "estimate", "page", "decide", "export", "list", "search", "undecided"]
+    table(head, [features(8, 1000), features(80, 10_000)])

@@ -17,11 +17,11 @@ ROOT = Path(__file__).parents[1]
 PROBLEM = (ROOT / "demo" / "problem.md").read_text().rpartition("---\n")[2]
 LOOKS = {"light": (1040, "light"), "dark": (1040, "dark"), "phone": (390, "light")}
 GROUPING = {
-    "answer": "Accept tokens from **slightly fast clocks**, and keep `LIFETIME` as it is.\n\n"
-    "1. Add the leeway in `verify`.\n2. Log each rejected token's offset, to size the next change.",
+    "answer": "Phones with fast clocks stamp tokens that `verify` takes to be from the future. Allow for that on the "
+    "server, and keep `LIFETIME` as it is.",
     "agreements": [
-        {"point": "Allow for clock skew on the server", "claims": "~skew"},
-        {"point": "`verify` rejects any token from the future", "claims": "~future"},
+        {"point": "Allow for clock skew on the server.", "weight": "must", "claims": "~skew"},
+        {"point": "Give the check for future tokens a margin.", "weight": "should", "claims": "~future"},
     ],
     "conflicts": [
         {
@@ -79,14 +79,17 @@ def main(everything: Path | None, scratch: Path) -> None:
         page.locator(".call.answered").nth(1).wait_for()
         shoot("running")
         gate.touch()
-        page.get_by_label("explore is for").nth(2).click()
-        page.mouse.move(0, 0)
+        page.locator(".tally").wait_for()
         shoot("undecided")
+        page.get_by_role("button", name="A fixed 60 seconds").click()
+        page.get_by_text("The plan is ready", exact=True).wait_for()
+        page.locator(".row > summary", has_text="future tokens").click()
+        page.mouse.move(0, 0)
         if not everything:
-            grid = page.locator(".scroll").evaluate("grid => grid.getBoundingClientRect().bottom + scrollY")
+            page.set_viewport_size({"width": 1040, "height": 2000})
+            grid = page.locator(".grid").evaluate("grid => grid.getBoundingClientRect().bottom + scrollY")
             clip = {"x": 0, "y": 0, "width": 1040, "height": grid + 24}
             page.screenshot(path=ROOT / "docs" / "images" / "web.png", full_page=True, clip=clip)
-        page.get_by_role("button", name="A fixed 60 seconds").click()
         page.get_by_text("Read the plan").click()
         shoot("plan")
         page.goto(server.link)

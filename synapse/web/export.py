@@ -11,20 +11,20 @@ from synapse.options import Options
 from synapse.runs import Runs
 from synapse.web.drawing import JINJA, report_variables
 
+_SUBFOLDERS = r"(?:[/\\][\w.@+-]+(?=[/\\]))*"
+
 
 def standalone(session: Session) -> str:
     status = Runs(Options(), limit=0).status(session, replies=True)
     style = Markup((Path(__file__).parent / "static" / "style.css").read_text(encoding="utf-8"))
     page = JINJA.get_template("export.html").render(report_variables(session, status), live=False, style=style)
-    attached = [] if session.by_agent else [Path(one.name) for one in session.material.attachments]
-    private = [Path.home(), Path(tempfile.gettempdir()), *(path.parent for path in attached if path.is_absolute())]
-    # A path in the project keeps its place there. Any other keeps only the file's name.
+    # A path in the project keeps its place there. One in a snapshot or the home folder keeps only the file's name.
     page = _without(session.home(Options()), "", page)
-    for folder in [session.folder, *private]:
-        page = _without(folder, r"(?:[/\\][\w.@+-]+(?=[/\\]))*", page)
-    return page
+    for folder in (session.folder, Path.home()):
+        page = _without(folder, _SUBFOLDERS, page)
+    return _without(Path(tempfile.gettempdir()).resolve(), rf"[/\\]synapse-\w+{_SUBFOLDERS}", page)
 
 
-def _without(folder: Path, subfolders: str, page: str) -> str:
+def _without(folder: Path, rest: str, page: str) -> str:
     start = rf"(?<![\w.<…-]){re.escape(escape(folder))}(?![\w-])"
-    return page if folder == folder.parent else re.sub(start + subfolders, "…", page)
+    return page if folder == folder.parent else re.sub(start + rest, "…", page)

@@ -55,7 +55,6 @@ def home(
 @router.get("/sessions/{name}")
 def one(request: Request, session: Named, runs: Debates) -> HTMLResponse:
     run, status = runs.latest.get(session.name), runs.status(session, replies=True)
-    ours = bool(run and run.active)
     variables: dict[str, object] = {"status": status, "view": None}
     # A finished session that runs again is being rechecked, and its report stays in view.
     if status.state != "running" or session.by_agent or session.record.state == "finished":
@@ -64,7 +63,8 @@ def one(request: Request, session: Named, runs: Debates) -> HTMLResponse:
         except SynapseError as error:  # The replies can still be shown.
             if status.state in ("undecided", "done"):
                 status.error = str(error)
-    return render(request, "session", variables | {"ours": ours})
+    doing = list(run.doing.values()) if run else []
+    return render(request, "session", variables | {"ours": bool(run and run.active), "doing": doing})
 
 
 @router.get("/sessions/{name}/export")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import socket
 
@@ -12,6 +13,7 @@ import pytest
 from synapse.web.server import AT_ONCE, BODY_LIMIT
 from tests.holding import held_seat, hold
 from tests.panel import until
+from tests.released.record import HERE
 from tests.web.served import served
 
 
@@ -42,6 +44,33 @@ def test_a_debate_from_start_to_plan_as_openapi_describes_it(panel, server):
     assert server.get("")[0]["state"] == "done"
     assert panel.json("show")["conflicts"][0]["decision"] == "After the release"
     assert set(re.findall(r"#/components/schemas/(\w+)", str(document))) <= set(document["components"]["schemas"])
+
+
+def test_estimate_rerun_and_recheck(panel, server):
+    preview = server.http.post("/api/estimate", json={"problem": "Why?", "general": True, "seats": 2}).json()
+    assert preview["setup"][1] == "Seats read: the problem" and preview["estimate"].startswith("3 calls")
+    assert server.get("") == [] and panel.calls() == []
+    name = server.debate()
+    assert server.http.post(f"/api/sessions/{name}/go-on").status_code == 409
+    panel.asked()
+    again = server.post(f"/{name}/rerun", pins={"general": "c"})["name"]
+    assert server.events(again)[-1]["state"] == "undecided" and "explore" not in panel.asked()
+    assert server.get(f"/{name}/recheck") is None
+    panel.script({"recheck": "- [~skew] done: added (auth.py:2)."})
+    server.post(f"/{name}/recheck")
+    server.events(name)
+    assert "done" in [point["state"] for point in server.get(f"/{name}/recheck")["points"]]
+    assert server.get("?words=kestrel") == [] and len(server.get("?words=phones")) == 2
+
+
+def test_released_sessions_are_drawn_and_exported(panel, server):
+    shutil.copytree(HERE / "sessions", panel.project / ".synapse" / "sessions")
+    summaries = server.get("")
+    assert len(summaries) == len(list((HERE / "sessions").iterdir()))
+    for one in summaries:
+        page = server.http.get(f"/sessions/{one['name']}").raise_for_status().text
+        if one["state"] in ("undecided", "done"):
+            assert "Evidence" in page and "Evidence" in server.http.get(f"/sessions/{one['name']}/export").text
 
 
 def test_every_request_needs_the_token_and_our_host_and_origin(panel, server):

@@ -5,12 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from synapse.options import REMOTE, names
 from tests.holding import held_seat, hold
+from tests.mock import Mock
 from tests.panel import GROUPING, SCRIPT, opinion
 from tests.web.served import CHROMIUM, button, chromium, fits_a_phone
 
@@ -235,6 +237,22 @@ def test_a_double_click_on_stop_only_stops(panel, server, page):
     assert server.get("")[0]["state"] == "unfinished" and len(panel.calls()) == 3
 
 
+def test_a_seat_shows_its_words_so_far(panel, server, page):
+    def start_a_reply(http):
+        chunk = {"choices": [{"index": 0, "delta": {"content": "The clock is fast"}}]}
+        http.send_response(200)
+        http.send_header("Content-Type", "text/event-stream")
+        http.end_headers()
+        http.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+        http.sent = http.mock.closed.wait()
+
+    with Mock() as mock:
+        mock.wires.insert(0, SimpleNamespace(handle=lambda http: http.command == "POST" and start_a_reply(http)))
+        panel.configure(models=["slow:a"], harnesses={"slow": {"base_url": f"{mock.url}/v1"}})
+        page.goto(server.page(server.post("", problem="Phones get 401", recipe="validate")["name"]))
+        expect(page.locator(".call.asked")).to_contain_text("writing, 4 words: …The clock is fast")
+
+
 def test_going_on_without_a_slow_seat_names_it(panel, server, page):
     hold(panel, "opinion/research")
     page.goto(server.page(server.post("", problem="Phones get 401")["name"]))
@@ -251,6 +269,36 @@ def test_a_citation_opens_the_lines_as_the_seats_saw_them(panel, debated):
     expect(debated.locator(".cited")).to_have_text("2    return token.iat <= now")
     button(debated, "The whole reply of explore").click()
     expect(debated.get_by_role("dialog", name="explore (a)").get_by_text("I read the code.")).to_be_visible()
+
+
+def test_a_click_beside_a_sheet_closes_it_and_decides_nothing(panel, debated):
+    button(debated, "auth.py:2").first.click()
+    option, posted = button(debated, NOW).bounding_box(), []
+    debated.on("request", lambda request: request.method == "POST" and posted.append(request.url))
+    debated.mouse.click(option["x"] + 5, option["y"] + 20)
+    expect(debated.locator(".cited")).to_be_hidden()
+    button(debated, "Skip").click()
+    expect(debated.locator("#plan")).to_contain_text("Left open on purpose")
+    assert len(posted) == 1
+
+
+def test_weights_dependent_points_facts_and_refuted_points(panel, server, page):
+    then = [{"point": "Ship it behind a flag", "weight": "must", "claims": "~cache"}]
+    options = [{"option": "Now", "claims": "~today", "then": then}, {"option": "Later", "claims": "~wait"}]
+    findings = [{"point": "Log it", "weight": "must", "claims": "~Log"}]
+    conflicts = [{"question": "When?", "kind": "fact", "options": options}]
+    verdicts = (
+        "- [~JWT] wrong: it has one (auth.py:1).\n- [~Log] holds: none (auth.py:2).\n- [~today] holds: see auth.py:2."
+    )
+    group = GROUPING | {"conflicts": conflicts, "findings": findings}
+    panel.script({"synthesis": {"group": group}, "verification": verdicts})
+    page.goto(server.page(server.debate(verify=True)))
+    expect(page.locator("#conflict-1")).to_contain_text(re.compile("question of fact.*Holds.*Must Ship it", re.S))
+    expect(page.locator("#findings")).to_contain_text(re.compile("Must Log it.*verified", re.S))
+    assert "JWT" not in page.locator("#page").inner_text()
+    expect(page.locator(".row", has_text="JWT")).to_contain_text(re.compile("refuted.*it has one", re.S))
+    button(page, "Write the plan").click()
+    expect(page.locator("#plan")).to_contain_text("Check first")
 
 
 def test_sessions_are_searched_and_a_follow_up_links_to_its_parent(panel, server, page):
@@ -271,7 +319,7 @@ def test_sessions_are_searched_and_a_follow_up_links_to_its_parent(panel, server
     expect(rows).to_have_count(1)
     rows.click()
     page.get_by_role("link", name="Ask a follow-up").click()
-    ask(page, "And the rollback?")
+    ask(page, "---\nrecipe: nothing\n---\nAnd the rollback?")
     button(page, "Start the debate").click()
     page.get_by_role("link", name=f"follows {old}").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("The Kestrel migration")
@@ -314,7 +362,7 @@ def test_skip_clear_dismiss_restore_and_recheck(panel, debated):
     button(page, "Recheck").click()
     expect(page.get_by_text("Checking today's code")).to_be_in_viewport()
     gate.touch()
-    expect(page.get_by_role("heading", name="Recheck: 1 done, 1 open, 1 unsure")).to_be_in_viewport()
+    expect(page.get_by_role("heading", name="Last recheck: 1 done, 1 open, 1 unsure")).to_be_in_viewport()
 
 
 def test_edits_of_the_files_are_explained_and_never_give_the_opposite_plan(panel, debated):

@@ -200,7 +200,7 @@ let [previewed, previewTimer] = [0, null];
 function keep(key, text) {
   try {
     sessionStorage.setItem(key, text);
-  } catch {} // A browser that stores nothing only loses the draft.
+  } catch {} // A draft too long for the browser to store can still be sent.
 }
 
 async function preview() {
