@@ -18,7 +18,7 @@ def has_extra(extra: str) -> bool:
 
 
 def install_line(extra: str) -> str:
-    return f"Install synapse-debate[{extra}]: in a clone of Synapse, run pip install '.[{extra}]'"
+    return f"Install synapse-debate[{extra}]: in a clone of Synapse, run uv tool install --force '.[all]'"
 
 
 def require(extra: str) -> None:
