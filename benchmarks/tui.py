@@ -113,12 +113,16 @@ def visit(times: Times) -> None:
     try:
         terminal.wait("New debate", "Start to the first screen")
         terminal.wait("undecided", "Start to the latest sessions on it")
-        terminal.press("s", f"of {SESSIONS:,}", "Sessions: open the list")
+        terminal.press("s", f"of {SESSIONS:,}", "Sessions: read them all")
+        terminal.press("leeway tuesdays", "Nothing matches", "Sessions: search the problems and reports")
+        terminal.press(ESCAPE, f"{SESSIONS:,} of ")
         for name in sessions[1:11]:
             terminal.press(DOWN, name, "Sessions: down one")
         terminal.press(END, sessions[-1], "Sessions: to the end")
         terminal.narrow("@0123", sessions, "Sessions")
-        terminal.press(ESCAPE, "Latest sessions")
+        terminal.press("\r", "Agreements", "Result: open it")
+        terminal.press(DOWN, "explore (", "Result: the next point's Evidence")
+        terminal.press(ESCAPE, "New debate")
         terminal.press("m", models[0], "Models: open the browser")
         terminal.press("v", "By value", "Models: to the value view")
         terminal.press("v", "By provider")

@@ -18,6 +18,7 @@ import pytest
 import synapse
 from synapse.config import load_config
 from synapse.setup import browser
+from synapse.tui.models import known_models
 from tests.mock import Answer, Mock, Request
 from tests.models.providers import give_keys, isolate, serve
 from tests.panel import opinion
@@ -59,7 +60,7 @@ OPINIONS = {
 }
 GROUPING = {
     "answer": "Before Friday, add leeway to both time checks in `verify`. Afterwards, send the server's time at login.",
-    "agreements": [{"point": "Allow for clock skew", "claims": "~skew"}],
+    "agreements": [{"point": "Allow for clock skew", "claims": "~skew", "weight": "must"}],
     "conflicts": [
         {
             "question": "How much leeway should the server allow?",
@@ -102,13 +103,15 @@ def scene() -> Iterator[threading.Event]:
         for name, (price_in, price_out, context, score) in MODELS.items()
     ]
     with tempfile.TemporaryDirectory() as folder, Mock(respond, []) as mock, pytest.MonkeyPatch.context() as patch:
-        home = Path(folder).resolve()
+        home, git = Path(folder).resolve(), shutil.which("git")
         for name in set(os.environ) - {"TERM", "LANG"}:
             patch.delenv(name)
         patch.setenv("HOME", str(home))
         patch.setenv("SYNAPSE_CONFIG", str(home / "synapse.yaml"))
         patch.chdir(shutil.copytree(ROOT / "demo/app", home / "app", ignore=shutil.ignore_patterns("__pycache__")))
         isolate(patch, mock)
+        (home / "git").symlink_to(git)
+        patch.setenv("PATH", str(home))
         give_keys(patch, "openrouter")
         serve(mock, "/openrouter/v1/models", {"data": listing})
         panel = [f"openrouter:{name}" for name in OPINIONS]
@@ -136,18 +139,18 @@ async def tour(user: Driver, gate: threading.Event) -> None:
     user.app.screen.problem.text = re.sub(
         r"(?<=.)\n(?=.)", " ", (ROOT / "demo/problem.md").read_text().partition("# ")[2]
     )
-    await user.see("4 calls", "Files shown")
+    await user.see("4 calls", "Seats read")
     save("new")
     await user.press("ctrl+s", see="no leeway")
-    await user.until(lambda: user.text.count("answered") == 2)
+    await user.until(lambda: user.text.count("✓ answered") == 2)
     save("running")
     gate.set()
-    await user.see("Conflict 1 of 1", "Own answer")
+    await user.see("Conflict 1", "Own answer")
     save("result")
     await user.press("escape", see="undecided")
     save("home")
     await user.press("m", see="acme/large")
-    await user.until(lambda: not user.app.shelf.fetching)
+    await user.until(lambda: not known_models(user.app).fetching)
     await user.press("P", see="fine")
     await user.press("slash", *"large", "enter", "P", see="no credit")
     await user.press("escape", "v", see="Best for the price")

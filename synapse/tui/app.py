@@ -1,6 +1,5 @@
 """The app: the way between screens, and what happens when a run ends. Screens are imported when first opened."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -57,8 +56,10 @@ class SynapseApp(Shell):
         from synapse.tui.new import NewScreen
         from synapse.tui.settings import SettingsScreen
 
-        screens: dict[str, Callable[[], BaseScreen]] = {"models": ModelsScreen, "settings": SettingsScreen}
-        await self.push_screen(NewScreen(self.form) if name == "new" else screens[name]())
+        if name == "new":
+            await self.push_screen(NewScreen(self.form))
+        else:
+            await self.push_screen(ModelsScreen() if name == "models" else SettingsScreen())
 
     def open_session(self, folder: str | Path, seats: bool = False, replace: bool = False) -> None:
         from synapse.api import Session

@@ -1,7 +1,7 @@
 """Small windows over a screen: ask for a line, pick from a list, confirm, and list the keys."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
@@ -15,7 +15,6 @@ from synapse.errors import SynapseError
 from synapse.tui.pane import Pane
 from synapse.tui.rows import Column, Rows
 from synapse.tui.screen import titled
-from synapse.tui.shell import Shell
 from synapse.tui.text import line, plain
 
 
@@ -80,8 +79,7 @@ class Pick(Dialog):
 
     def action_choose(self) -> None:
         self.dismiss()
-        with cast(Shell, self.app).reporting():
-            self.then(self.rows.current or "")
+        self.then(self.rows.current or "")
 
 
 class Confirm(Dialog):

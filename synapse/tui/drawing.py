@@ -1,6 +1,6 @@
 """Draws the view of a result: its page, the Evidence behind one conflict or point, and what the seats contributed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
 from rich.styled import Styled
@@ -64,13 +64,13 @@ def _point(point: Point) -> RenderableType:
 
 
 def _conflict(conflict: ShownConflict) -> Group:
-    options = Table.grid(padding=(0, 1))
+    options = []
     for option in conflict.options:
         picked = option.number == conflict.picked
         key = Text(f" {'✓' if picked else option.number} ", f"bold reverse {'green' if picked else 'cyan'}")
         found = option.verification
         checked = f"\n\nChecked in the code, {found.verdict}: {inline(found.evidence)}" if found else ""
-        options.add_row(key, prose(inline(f"{option.text} ({', '.join(option.seats)})") + checked))
+        options.append((key, prose(inline(f"{option.text} ({', '.join(option.seats)})") + checked)))
     states = {"decided": f"✓ Decided: {conflict.decision}", "skipped": "Skipped: left open on purpose."}
     notes = [
         line(states.get(conflict.state, ""), "bold green"),
@@ -78,7 +78,7 @@ def _conflict(conflict: ShownConflict) -> Group:
         line(FACT if conflict.kind == "fact" else "", "dim"),
     ]
     question = Styled(prose(inline(f"Conflict {conflict.number}: {conflict.question}")), "bold")
-    return Group(question, options, *filter(None, notes), prose(inline(conflict.advice)))
+    return Group(question, _hanging(options), *filter(None, notes), prose(inline(conflict.advice)))
 
 
 def evidence(session: api.Session, item: ShownConflict | Point) -> Group:
@@ -94,18 +94,26 @@ def evidence(session: api.Session, item: ShownConflict | Point) -> Group:
             parts += [_heading(f"For {option.number}: {option.text}"), prose(cite(option.claims))]
     for place in dict.fromkeys(place for claim in claims for place in claim.locations):
         if excerpt := session.excerpt(place):
-            code = Table.grid(Column(style="dim", justify="right"), Column(overflow="fold"), padding=(0, 1))
-            for number, text in excerpt:
-                code.add_row(
-                    str(number), plain(text.expandtabs(4), "cyan" if place.line <= number <= place.end_line else "")
-                )
-            parts += [_heading(f"{place.path}:{place.line}"), code]
+            cited = range(place.line, place.end_line + 1)
+            code = [(f"{n:4}", plain(text.expandtabs(4), "cyan" if n in cited else "")) for n, text in excerpt]
+            parts += [_heading(f"{place.path}:{place.line}"), _hanging(code)]
     return Group(*parts)
 
 
-def diff(session: api.Session) -> Text:
-    colours = {"-": "red", "+": "green", "@": "bold"}
-    return lines(*(plain(text, colours.get(text[:1], "")) for text in api.first_to_final(session).split("\n")))
+def _hanging(rows: Sequence[tuple[str | Text, RenderableType]]) -> Table:
+    """Each text wraps beside its mark."""
+    table = Table.grid(Column(), Column(overflow="fold"), padding=(0, 1))
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def diff(session: api.Session) -> Table:
+    rows = []
+    for text in api.first_to_final(session).split("\n"):
+        mark, words = ("", text) if text.startswith(("@@ ", "--- ", "+++ ")) else (text[:1], text[1:])
+        rows.append((mark, plain(words, {"-": "red", "+": "green", "": "bold"}.get(mark, ""))))
+    return _hanging(rows)
 
 
 def insights(shown: View) -> Group:

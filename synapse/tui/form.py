@@ -70,8 +70,9 @@ class DebateForm:
             return _preview(bare.draft())
         bare.change(models=["file"], lead="file", general=True)
         with suppress(api.SynapseError, OSError):
-            seats = dict.fromkeys(_preview(bare.draft()).seats, "")
-            return FormPreview(self.options, seats, self.options.lead)
+            stand_in = _preview(bare.draft())
+            options = structs.replace(self.options, recipe=stand_in.options.recipe)
+            return FormPreview(options, dict.fromkeys(stand_in.seats, ""), self.options.lead)
         return FormPreview(self.options)
 
     def seat(self, name: str, model: str, now: FormPreview) -> None:

@@ -163,8 +163,7 @@ class ModelsScreen(FilteredScreen[Model]):
 
     def action_star(self) -> None:
         if model := self.rows.current:
-            with self.shell.reporting():
-                self.known.star(model.name)
+            self.known.star(model.name)
 
     def action_choose(self) -> None:
         if model := self.rows.current:

@@ -118,9 +118,8 @@ class NewScreen(BaseScreen):
             await self.app.push_screen(editor(option, field.value, lambda new: form.change(**{option.name: new})))
 
     def action_resize(self, by: int) -> None:
-        with self.shell.reporting():
-            self.form.resize(by, self.now)
-            self.update()
+        self.form.resize(by, self.now)
+        self.update()
 
     def action_start(self) -> None:
         self.form.problem = self.problem.text

@@ -41,9 +41,8 @@ class Pane(ScrollView):
         self.strips, self.places = [], {}
         for key, block in self.blocks:
             drawn = list(map(Strip, console.render_lines(block, console.options.update_width(width), pad=False)))
-            if len(drawn) > 1 and not drawn[0].text.strip():  # Rich starts a list with an empty line
-                del drawn[0]
             if key is not None:
+                drawn = [strip for strip in drawn if strip.text.strip()]  # Rich sets a list apart with an empty line
                 self.places[key] = Region(0, len(self.strips), 1, len(drawn))
             self.strips += drawn
         self.virtual_size = Size(0, len(self.strips))
@@ -60,10 +59,11 @@ class Pane(ScrollView):
         self.scroll_to_region(self.places[key], animate=False, immediate=True)
 
     def action_move(self, step: int) -> None:
-        """Text between two points, or beyond the last, is scrolled through and never jumped over."""
+        """A long text between two points, or beyond the last, is scrolled through and not jumped over."""
         keys = list(self.places)
         at = keys.index(self.cursor) + step if keys else -1
-        if 0 <= at < len(keys) and self.window_region.grow((3, 0, 3, 0)).overlaps(self.places[keys[at]]):
+        near = self.window_region.grow((self.size.height // 2, 0, self.size.height // 2, 0))
+        if 0 <= at < len(keys) and near.overlaps(self.places[keys[at]]):
             self.go_to(keys[at])
         else:
             self.scroll_relative(y=3 * step, animate=False, immediate=True)

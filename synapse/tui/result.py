@@ -45,8 +45,8 @@ class ResultScreen(BaseScreen):
         Binding("n", "skip", "Skip", tooltip="Leave the conflict open on purpose"),
         Binding("d", "drop", "Dismiss", tooltip="Dismiss the point, which drops it from the plan", priority=True),
         Binding("u", "undo", "Undo", tooltip="Clear the decision, or restore the point"),
-        Binding("enter", "evidence", "Evidence", tooltip=TABS["evidence"][1]),
         Binding("enter", "recheck", "Recheck now", tooltip="Recheck: one call to a model"),
+        Binding("enter", "tab('evidence')", "Evidence", tooltip=TABS["evidence"][1]),
         Binding("a", "every_point", "List every point, or only the page's", show=False),
         Binding("right,l", "step(1)", "Next conflict", show=False, priority=True),
         Binding("left,h", "step(-1)", "Previous conflict", show=False, priority=True),
@@ -55,7 +55,8 @@ class ResultScreen(BaseScreen):
         Binding("y", "copy", "Copy", tooltip="Copy the plan to the clipboard"),
         Binding("s", "seats", "Each seat's own reply", show=False),
         Binding("f", "follow_up", "Ask a follow-up that knows the answer and decisions", show=False, priority=True),
-        Binding("escape", "back", "Back"),
+        Binding("escape", "tab('page')", "Page", tooltip=TABS["page"][1]),
+        Binding("escape", "app.pop_screen", "Back"),
     ]
 
     def __init__(self, session: api.Session) -> None:
@@ -101,7 +102,7 @@ class ResultScreen(BaseScreen):
         return {
             "drop": isinstance(item, Point) and item.dismissed is None,
             "undo": item.dismissed is not None if isinstance(item, Point) else bool(item and item.state != "open"),
-            "evidence": self.tab == "page",
+            "tab": parameters != (self.tab,),
             "recheck": self.tab == "recheck" and not self.rechecking,
             "step": on_page and bool(self.view.conflicts),
             "copy": self.tab == "plan" and not undecided(self.report),
@@ -154,17 +155,14 @@ class ResultScreen(BaseScreen):
         return Text.assemble((f" {TABS[name][0]} ", "bold cyan"), text)
 
     def _tab_content(self) -> tuple[str, RenderableType]:
-        match self.tab:
-            case "plan":
-                return "plan.md", self._plan()
-            case "recheck":
-                return "Recheck", self._recheck()
-            case "report":
-                return "consensus.md", prose(self.report)
-            case "diff":
-                return "From the first opinion to the final answer", drawing.diff(self.session)
-            case "insights":
-                return "Insights", drawing.insights(self.view)
+        if self.tab == "report":
+            return "consensus.md", prose(self.report)
+        if self.tab == "diff":
+            return "From the first opinion to the final answer", drawing.diff(self.session)
+        if self.tab == "insights":
+            return "Insights", drawing.insights(self.view)
+        if self.tab in ("plan", "recheck"):
+            return ("plan.md", self._plan()) if self.tab == "plan" else ("Recheck", self._recheck())
         if not (item := self.item):
             return "Evidence", Text("The page has no point. Press r for the whole report.", "dim")
         name = f"conflict {item.number}" if isinstance(item, ShownConflict) else item.claims[0].id
@@ -182,7 +180,7 @@ class ResultScreen(BaseScreen):
         run, last = self.runs.latest.get(self.session.name), api.last_recheck(self.session)
         state = Text("Press enter to have a model check the points and decisions against today's code.", "dim")
         if run and run.active:
-            state = Text("Rechecking…", "bold yellow")
+            state = line(f"Rechecking… {' '.join(list(run.doing.values()))}", "bold yellow")
         elif run and run.error:
             state = plain(str(run.error), "red")
         return Group(state, prose(last.markdown(self.view.title) if last else ""))
@@ -202,8 +200,7 @@ class ResultScreen(BaseScreen):
 
     def action_pick(self, option: int) -> None:
         if isinstance(conflict := self.item, ShownConflict):
-            with self.shell.reporting():
-                self._settle(conflict, picks={conflict.number: option})
+            self._settle(conflict, picks={conflict.number: option})
 
     async def action_own(self) -> None:
         def accept(text: str) -> None:
@@ -215,23 +212,18 @@ class ResultScreen(BaseScreen):
 
     def action_skip(self) -> None:
         if isinstance(conflict := self.item, ShownConflict):
-            with self.shell.reporting():
-                self._settle(conflict, skip=[conflict.number])
+            self._settle(conflict, skip=[conflict.number])
 
     async def action_drop(self) -> None:
         if isinstance(point := self.item, Point):
-            id = point.claims[0].id
-            await self.app.push_screen(
-                Ask("Dismiss it: why? (optional)", point.text, lambda why: self._write(dismiss={id: why}))
-            )
+            id, title = point.claims[0].id, "Why dismiss it? You can leave this empty"
+            await self.app.push_screen(Ask(title, point.text, lambda why: self._write(dismiss={id: why})))
 
     def action_undo(self) -> None:
-        with self.shell.reporting():
-            if isinstance(item := self.item, ShownConflict):
-                self._settle(item, clear=[item.number])
-            elif item:
-                self._write(restore=[item.claims[0].id])
-                self._redraw()
+        if isinstance(item := self.item, ShownConflict):
+            self._settle(item, clear=[item.number])
+        elif item:
+            self._write(restore=[item.claims[0].id])
 
     def action_every_point(self) -> None:
         self.every_point, self.tab = not self.every_point, "page"
@@ -241,25 +233,14 @@ class ResultScreen(BaseScreen):
         count, at = len(self.view.conflicts), self.page.cursor
         self.page.go_to((at - 1 + by) % count + 1 if isinstance(at, int) else 1)
 
-    def action_evidence(self) -> None:
-        self.action_tab("evidence")
-
     def action_recheck(self) -> None:
-        with self.shell.reporting():
-            self.shell.attend(self.runs.recheck(api.Session(self.session.folder)))
-            self._redraw()
-
-    def action_back(self) -> None:
-        if self.tab == "evidence":
-            self.action_tab("page")
-        else:
-            self.app.pop_screen()
+        self.shell.attend(self.runs.recheck(api.Session(self.session.folder)))
+        self._redraw()
 
     def action_copy(self) -> None:
-        with self.shell.reporting():
-            if plan := api.read_plan(self.session):
-                self.app.copy_to_clipboard(printable(plan))
-                self.notify("Copied, if your terminal allows it.")
+        if plan := api.read_plan(self.session):
+            self.app.copy_to_clipboard(printable(plan))
+            self.notify("Copied, if your terminal allows it.")
 
     def action_seats(self) -> None:
         self.shell.open_session(self.session.folder, seats=True)

@@ -78,8 +78,9 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self.go_to(0 if before is None else self.index(self.key(before)))
 
     def index(self, key: object) -> int:
+        """Of several rows with this key, the one nearest to the cursor."""
         found = (at for at, item in enumerate(self.items) if not isinstance(item, Heading) and self.key(item) == key)
-        return next(found, 0)
+        return min(found, key=lambda at: abs(at - self.cursor), default=0)
 
     def go_to(self, index: int, upwards: bool = False) -> None:
         index = max(0, min(index, len(self.items) - 1))

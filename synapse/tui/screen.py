@@ -106,7 +106,7 @@ class FilteredScreen(BaseScreen, Generic[T]):
         raise NotImplementedError
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "filter" or self.focused is not self.filter
+        return action != "back" or self.filter.display or len(self.app.screen_stack) > 1
 
     def action_filter(self) -> None:
         self.filter.display = True
@@ -121,7 +121,7 @@ class FilteredScreen(BaseScreen, Generic[T]):
             self.filter.clear()
             self.set_focus(self.rows)
             self.filter.display = False
-        elif len(self.app.screen_stack) > 1:
+        else:
             self.app.pop_screen()
 
     @on(Input.Changed)

@@ -28,11 +28,11 @@ from synapse.tui.text import line, lines, plain
 
 COLUMNS = [
     Column("Seat", 11),
-    Column("Stage", 12, needs=90),
+    Column("Stage", 9),
     Column("Model"),
     Column("State"),
     Column("Time", 6, right=True),
-    Column("Cost", 8, right=True),
+    Column("Cost", 8, right=True, needs=90),
 ]
 MARKS = {"pending": ("·", "dim"), "asked": ("●", "yellow"), "answered": ("✓", "green"), "failed": ("✗", "red")}
 
@@ -55,7 +55,7 @@ class SeatsScreen(BaseScreen):
         self.session, self.folder = session, session.folder
         self.status = Status(session.name, str(session.folder), "running")
         self.top, self.reply = Static(id="status"), Pane("reply")
-        self.rows: Rows[api.CallStatus] = Rows(COLUMNS, _cells, key=_key, id="calls")
+        self.rows: Rows[api.CallStatus] = Rows(COLUMNS, _cells, key=lambda call: call.step, id="calls")
         self.awaits_result = self.run is not None
         """Whether the result is to open by itself, because the debate was seen running."""
 
@@ -130,9 +130,8 @@ class SeatsScreen(BaseScreen):
             run.go_on()
 
     def action_resume(self, budget: float | None = None) -> None:
-        with self.shell.reporting():
-            self.shell.attend(self.shell.runs.resume(api.Session(self.session.folder), api.Options(budget=budget)))
-            self.awaits_result = True
+        self.shell.attend(self.shell.runs.resume(api.Session(self.session.folder), api.Options(budget=budget)))
+        self.awaits_result = True
 
     async def action_budget(self) -> None:
         def resume(text: str) -> None:
@@ -152,11 +151,6 @@ class SeatsScreen(BaseScreen):
             self.shell.open_session(self.session.folder, replace=True)
 
 
-def _key(call: api.CallStatus) -> tuple[str, float | None]:
-    """A step that failed and was tried again has several rows."""
-    return call.step, call.started if call.state == "failed" else None
-
-
 def _cells(call: api.CallStatus) -> list[Text]:
     mark, colour = MARKS[call.state]
     under_way = call.state == "asked"
@@ -166,14 +160,8 @@ def _cells(call: api.CallStatus) -> list[Text]:
     cost = line("unknown" if call.state == "answered" else "", "dim")
     if call.cost is not None:
         cost = line(dollars(call.cost).replace("under ", "<"))
-    return [
-        line(call.seat, "cyan"),
-        line(call.stage),
-        line(call.model),
-        line(f"{mark} {state}", colour),
-        line(clock),
-        cost,
-    ]
+    doing = line(f"{mark} {state}", colour)
+    return [line(call.seat, "cyan"), line(call.stage), line(call.model), doing, line(clock), cost]
 
 
 def _reply(call: api.CallStatus) -> RenderableType:

@@ -77,8 +77,7 @@ class SettingsScreen(BaseScreen):
 
     def action_default(self) -> None:
         if option := self.rows.current:
-            with self.shell.reporting():
-                self._save(option, None)
+            self._save(option, None)
 
     def _save(self, option: Declared, value: Any) -> None:
         if value and option.name in ("models", "lead"):

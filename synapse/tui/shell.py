@@ -52,6 +52,11 @@ class Shell(App[None]):
         except (SynapseError, OSError) as error:
             self.notify(str(error), severity="error", timeout=15)
 
+    async def run_action(self, *action: Any, **more: Any) -> bool:
+        with self.reporting():  # every key comes through here
+            return await super().run_action(*action, **more)
+        return True
+
     def open_session(self, folder: str | Path, seats: bool = False, replace: bool = False) -> None:
         """Show its result, or its seats if it has none. With `replace`, the current screen closes."""
         raise NotImplementedError

@@ -52,7 +52,7 @@ async def test_a_debate_runs_from_the_problem_to_the_plan(panel):
         await user.press("2", see="plan.md")
         await user.press("y")
         assert user.app.clipboard == synapse.read_plan(synapse.find_session())
-        await user.press("escape", see="done")
+        await user.press("escape", "escape", see="done")
     assert "- [x] 2. After the release" in (panel.session / "consensus.md").read_text()
     assert panel.asked() == ["explore", "general", "lead", "research"]
 
