@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rich.theme import Theme
 from textual.binding import Binding
+from textual.events import ScreenResume
 from textual.screen import Screen
 
 from synapse.consensus.markdown import clip
@@ -96,8 +97,7 @@ class SynapseApp(Shell):
             self.notify(str(run.error), title=title, severity="error", timeout=15)
         elif not in_view and not run.stopping:
             self.notify("Finished. Open it from the home screen.", title=title)
-        if isinstance(screen, BaseScreen):
-            screen.show_top()
+        screen.post_message(ScreenResume())  # which has it look again
 
     async def action_quit(self) -> None:
         if self.watched and not isinstance(self.screen, Confirm):

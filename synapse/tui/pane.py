@@ -18,7 +18,7 @@ class Pane(ScrollView):
 
     def __init__(self, id: str | None = None, can_focus: bool = True) -> None:
         super().__init__(id=id, classes="box")
-        self.can_focus, self.caption = can_focus, ""
+        self.can_focus, self.caption, self.room = can_focus, "", Size(76, 20)
         self.blocks: list[tuple[Hashable, RenderableType]] = []
         self.cursor: Hashable = None
         self.strips: list[Strip] = []
@@ -37,7 +37,8 @@ class Pane(ScrollView):
         self.on_resize()
 
     def on_resize(self) -> None:
-        console, width = self.app.console, max(20, self.scrollable_content_region.width - 2)
+        self.room = self.scrollable_content_region.size or self.room  # a hidden pane has no size
+        console, width = self.app.console, max(1, self.room.width - 2)
         self.strips, self.places = [], {}
         for key, block in self.blocks:
             drawn = list(map(Strip, console.render_lines(block, console.options.update_width(width), pad=False)))
@@ -62,7 +63,7 @@ class Pane(ScrollView):
         """A long text between two points, or beyond the last, is scrolled through and not jumped over."""
         keys = list(self.places)
         at = keys.index(self.cursor) + step if keys else -1
-        near = self.window_region.grow((self.size.height // 2, 0, self.size.height // 2, 0))
+        near = Region(0, self.scroll_offset.y - self.room.height // 2, 1, 2 * self.room.height)
         if 0 <= at < len(keys) and near.overlaps(self.places[keys[at]]):
             self.go_to(keys[at])
         else:

@@ -144,8 +144,7 @@ class ResultScreen(BaseScreen):
         self.refresh_bindings()
 
     def action_next_tab(self) -> None:
-        names = list(TABS)
-        self.action_tab(names[(names.index(self.tab) + 1) % len(names)])
+        self.action_tab([*TABS, "page"][list(TABS).index(self.tab) + 1])
 
     def _label(self, name: str) -> Text:
         left = undecided(self.report) if name == "page" else 0

@@ -7,11 +7,11 @@ from typing import ClassVar, Generic, TypeVar, cast
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import ActiveBinding, Binding
+from textual.binding import Binding
 from textual.containers import Container
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from synapse.tui.pane import Pane
 from synapse.tui.rows import Rows
@@ -21,6 +21,7 @@ from synapse.tui.text import line
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 _LAST = {"tab": 1, "escape": 2, "q": 3, "question_mark": 4, "f1": 4}
+"""The keys that every screen has come after its own."""
 
 
 def titled(widget: W, title: str) -> W:
@@ -43,15 +44,10 @@ class BaseScreen(Screen[None]):
     def shell(self) -> Shell:
         return cast(Shell, self.app)
 
-    @property
-    def active_bindings(self) -> dict[str, ActiveBinding]:
-        """The screen's own keys first, and those that every screen has last."""
-        return dict(sorted(super().active_bindings.items(), key=lambda item: _LAST.get(item[0], 0)))
-
     def compose(self) -> ComposeResult:
         yield Static(id="top", markup=False)
         yield from self.content()
-        yield Footer(compact=True)
+        yield Static(id="keys")
 
     def content(self) -> ComposeResult:
         raise NotImplementedError
@@ -59,6 +55,14 @@ class BaseScreen(Screen[None]):
     def on_mount(self) -> None:
         """Focus before the first paint, so that keys typed ahead arrive where they were meant to."""
         self.set_focus(self.query(self.AUTO_FOCUS).first())
+        self.bindings_updated_signal.subscribe(self, lambda _: self._show_keys())
+
+    def _show_keys(self) -> None:
+        """One line of text. Textual's own footer builds a widget for each key, again at every move of the cursor."""
+        bindings = [one.binding for one in self.active_bindings.values() if one.binding.show]
+        bindings.sort(key=lambda one: _LAST.get(one.key, 0))
+        keys = [Text.assemble((self.app.get_key_display(one), "bold cyan"), f" {one.description}") for one in bindings]
+        self.query_one("#keys", Static).update(Text("  ").join(keys), layout=False)
 
     def on_screen_resume(self) -> None:
         self.show_top()

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from synapse.runs import Run, Runs
     from synapse.tui.form import DebateForm
 
-MOST_RUNS = 16
-
 
 class Shell(App[None]):
     def __init__(self, config: Path | None) -> None:
@@ -31,7 +29,7 @@ class Shell(App[None]):
         from synapse.options import Options
         from synapse.runs import Runs
 
-        return Runs(Options(config=self.config_file, wait=True), MOST_RUNS)
+        return Runs(Options(config=self.config_file, wait=True), limit=16)
 
     @cached_property
     def form(self) -> "DebateForm":

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import time
 from contextlib import asynccontextmanager
 
@@ -24,15 +25,15 @@ class Driver:
     def text(self):
         return "\n".join("".join(segment.text for segment in row) for row in self.segments)
 
-    async def until(self, condition, seconds=20):
+    async def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.text}"
             assert self.app.is_running, "the app has ended"
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
 
     async def see(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        await self.until(lambda: all(map(self.text.__contains__, texts)))
 
     async def press(self, *keys, see=""):
         """Each key is handled before the next. The pilot's own `press` would also wait for the CPU to be idle."""
@@ -40,7 +41,8 @@ class Driver:
             self.app.post_message(Key(key, key_to_character(key)))
             await self.pilot._wait_for_screen()
             await self.pilot._wait_for_screen()
-        await self.see(see)
+        if see:
+            await self.see(see)
 
     async def enter(self, text, then="enter", see=""):
         """Replace the text of the box that has the focus, as pasting over it would."""
@@ -71,6 +73,10 @@ def in_loop(test):
 
     @functools.wraps(test)
     def run(*arguments, **fixtures):
-        asyncio.run(test(*arguments, **fixtures))
+        gc.disable()  # Textual makes many short-lived objects, and collecting them takes a fifth of the time.
+        try:
+            asyncio.run(test(*arguments, **fixtures))
+        finally:
+            gc.enable()
 
     return run

@@ -60,7 +60,7 @@ async def test_a_debate_runs_from_the_problem_to_the_plan(panel):
 @in_loop
 async def test_the_form_sets_the_recipe_the_seats_and_the_declared_options(panel):
     panel.write("notes.txt", "Only on Tuesdays.")
-    async with opened((200, 50)) as user:
+    async with opened((160, 32)) as user:
         await user.press("n", see="4 calls")
         await user.see("domain", "rounds", "verify", "effort", "budget", "base")
         await user.change("recipe", see="council")
@@ -208,6 +208,7 @@ async def test_a_budget_refuses_or_stops_a_debate_and_can_be_raised(panel, mock,
     await browser.refresh(load_config())
     async with opened() as user:
         await start(user, see="over the budget")
+        await user.see("openrouter:acme/big", "rounds")
         await user.change("budget")
         await user.enter("1")
         await user.press("ctrl+s", see="pass the budget of $1.00")
@@ -247,7 +248,7 @@ async def test_a_session_that_another_process_runs_is_watched_and_left_alone(pan
 @in_loop
 async def test_a_session_that_waits_for_reply_files_says_which(panel):
     panel.cli("validate", "Is it safe?", "--model", "file", "--no-wait", code=3)
-    async with opened((200, 50)) as user:
+    async with opened((160, 32)) as user:
         await open_latest(user, "waiting", "opinions/validator.md")
         await user.press("r", see="Running.")
         (panel.session / "opinions/validator.md").write_text(opinion("accept: it is.", "Nothing leaks."))

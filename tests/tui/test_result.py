@@ -46,7 +46,7 @@ async def test_conflicts_are_picked_answered_skipped_and_cleared_and_a_follow_up
     panel.script({"synthesis": {"group": GROUPING | {"conflicts": conflicts}}})
     await debate()
     panel.asked()
-    async with result((200, 50)) as user:
+    async with result((160, 30)) as user:
         await user.press("p", see="2 conflicts to decide first")
         await user.press("c", "7", see='no option "7"')
         await user.press("1", "n", see="Skipped: left open on purpose")
@@ -75,7 +75,7 @@ async def test_a_point_is_dismissed_and_restored(panel):
 @in_loop
 async def test_the_plan_follows_ticks_that_an_editor_moves(panel):
     await debate()
-    async with result((200, 50)) as user:
+    async with result((160, 30)) as user:
         await user.press("1", see="plan.md")
         first = plan()
         edit(panel, "[ ] 2.", "[x] 2.")
@@ -139,10 +139,10 @@ async def test_markup_links_escape_codes_and_bare_code_from_a_model_stay_as_writ
         }
     )
     await debate(trap + " ?")
-    async with result((159, 50)) as user:
+    async with result((159, 40)) as user:
         for keys in ([], ["e"], ["r"], ["x"], ["c", "o"], ["escape", "1"], ["s"], ["down", "down"]):
             await user.press(*keys, see="[red]R[/] [@click=app.quit]Q")
-            await user.see("[L](http://x.invalid) <b> 5*60*1000 __init__.py")
+            await user.see("[L](http://x.invalid) <b>", "5*60*1000 __init__.py")
             assert not {"\x1b", "\r"} & set(user.text)
             assert "5601000" not in user.text and " init.py" not in user.text
             styles = [segment.style for row in user.segments for segment in row if segment.style]

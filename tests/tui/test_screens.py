@@ -59,7 +59,7 @@ async def test_settings_are_checked_and_saved_and_the_rest_of_the_config_stays(p
 @in_loop
 async def test_a_broken_config_is_named_on_each_screen_and_never_overwritten(panel):
     panel.config.write_text("modles: [a]\n")
-    async with opened((200, 50)) as user:
+    async with opened((160, 24)) as user:
         for key in ("comma", "n", "m"):
             await user.press(key, see='"modles"')
             await user.press("enter", "d", "escape", see="Latest sessions")
