@@ -118,10 +118,9 @@ def killed() -> None:
 def features(claims: int, sessions: int) -> list[str]:
     """Milliseconds, the median of five. Each seat makes this many claims, and the search finds nothing."""
     said = opinion("Allow for skew.", "Fix it today.", *(f"Claim {n} is in `auth.py:2`." for n in range(claims)))
+    lead = {"answer": "Yes.", "agreements": [{"point": "Allow for skew", "claims": "~skew"}]}
     with project() as (panel, mock), served(panel) as server:
-        mock.respond = lambda request: (
-            grouping(request.prompt, {"answer": "Yes."}) if "brief: synthesis" in request.prompt else said
-        )
+        mock.respond = lambda request: grouping(request.prompt, lead) if "brief: synthesis" in request.prompt else said
         name = server.debate()
         folder = panel.session
         for number in range(sessions - EARLIER - 1):
