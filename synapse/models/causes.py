@@ -38,7 +38,7 @@ _FREE_TIER_FIX = (
 _WORDS = {
     Cause.APP_ONLY: rf"{_FREE_TIER}|freetiererror|agentic harness"
     r"|only (?:available|authorized|be used) (?:\w+ ){1,4}(?:apps?|clients|coding agents|claude code)\b",
-    Cause.TOO_LONG: r"context.?(?:length|window|overflow|size)|(?:prompt|input) is too long|request.too.large"
+    Cause.TOO_LONG: r"context.?(?:length|window|overflow|size|limit)|(?:prompt|input) is too long|request.too.large"
     r"|maximum prompt length|input token count.{0,40}exceeds",
     Cause.NO_CREDIT: r"insufficient.(?:quota|credit|balance|funds)|credit balance|(?:no|any|more|out of|available) "
     r"credits|exceeded your current quota|(?:usage|spend|spending|key).limit|hit your (?:\w+ )?limit"

@@ -148,12 +148,14 @@ def test_a_bad_address_is_a_clear_error(url):
         (402, '{"error": {"message": "Insufficient credits"}}', Cause.NO_CREDIT),
         (429, '{"error": {"message": "Sorry", "code": "insufficient_quota"}}', Cause.NO_CREDIT),
         (400, '{"error": {"message": "Sorry", "code": "context_length_exceeded"}}', Cause.TOO_LONG),
+        (400, '{"error": {"message": "input length and `max_tokens` exceed context limit"}}', Cause.TOO_LONG),
         (403, "<html>Forbidden</html>", Cause.NO_ACCESS),
         (404, "", Cause.UNKNOWN_MODEL),
         (200, '{"error": {"code": 402, "message": "Sorry"}}', Cause.NO_CREDIT),
         (200, '{"choices": [{"message": {"content": "ha"}, "error": {"code": 403, "message": "x"}}]}', Cause.NO_ACCESS),
         (200, '{"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}', Cause.REFUSED),
         (200, completion("half an answer", "content_filter").body, Cause.REFUSED),
+        (200, completion("half an answer", "sensitive").body, Cause.REFUSED),
         (200, completion(None, refusal="I will not.").body, Cause.REFUSED),
         (200, completion("", "length").body, Cause.CUT_OFF),
         (200, completion(None).body, Cause.EMPTY),
@@ -212,6 +214,10 @@ def test_a_redirect_is_not_followed(mock, keys):
         Answer("half", cut=True),
         Answer(body={"error": {"code": 502, "message": "Provider returned error"}}),
         completion("half", "error"),
+        completion("Let me look.", "function_call_filter: MALFORMED_FUNCTION_CALL"),
+        completion("half", "insufficient_system_resource"),
+        completion("half", "network_error"),
+        Answer(events=[{"type": "error", "error": {"type": "timeout_error", "message": "Sorry"}}]),
     ],
 )
 def test_a_passing_fault_is_tried_again(fault, mock, keys):
@@ -247,6 +253,15 @@ def test_a_reply_that_hit_the_limit_is_kept_and_marked(mock, keys):
     mock.respond = lambda request: Answer("So far", finish="length")
     reply = ask("anthropic:m")
     assert (reply.text, reply.cut_off) == ("So far", True)
+
+
+def test_other_words_for_an_unfinished_reply_mark_it_too(mock):
+    message = {"type": "message", "content": [{"type": "output_text", "text": "So far"}]}
+    unfinished = {"output": [message], "incomplete_details": {"reason": "reasoning_deadline_exceeded"}}
+    for path, answer in {"responses": Answer(body=unfinished), "v1": completion("So far", "model_length")}.items():
+        mock.respond = in_turn(answer)
+        reply = ask("office:m", Config(harnesses={"office": Entry(base_url=f"{mock.url}/{path}")}))
+        assert (reply.text, reply.cut_off) == ("So far", True)
 
 
 def test_a_reply_in_parts_gives_its_text(mock):

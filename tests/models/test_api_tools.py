@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import threading
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
@@ -9,6 +12,7 @@ from synapse.config import Config, Entry
 from synapse.models.base import Activity, Call, CallError, Cause, Reading
 from synapse.models.http.reading import MOST_READ, MOST_TURNS
 from synapse.models.pool import Pool
+from synapse.project.tools import Toolbox
 from tests.mock import Answer, Mock, ToolCall, in_turn, using_tools
 from tests.models.providers import KEYS, ask, give_keys, isolate
 
@@ -230,3 +234,53 @@ def test_anthropics_thinking_goes_back_signed_and_cache_writes_are_priced(mock, 
     mock.respond = in_turn(Answer(events=events), "ok")
     assert seat("anthropic:claude-sonnet-4-5").cost == pytest.approx((110 * 3 + 2000 * 3.75 + 50 * 15) / 1e6)
     assert mock.requests[1].body["messages"][1]["content"] == [{**thinking, "thinking": "Hm", "signature": "s"}, use]
+
+
+def test_ollamas_reasoning_goes_back_in_its_own_field(mock, seat):
+    call = {"index": 0, "id": "a", "type": "function", "function": {"name": "list_files", "arguments": "{}"}}
+    mock.respond = in_turn(chunks({"reasoning": "Look "}, {"reasoning": "first."}, {"tool_calls": [call]}), "ok")
+    seat("ollama:m")
+    assert mock.requests[1].body["messages"][2]["reasoning"] == "Look first."
+
+
+NO_TOOLS_IN_CHAT = Answer(
+    "Function tools with reasoning_effort are not supported for m in /v1/chat/completions. "
+    "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+    status=400,
+)
+
+
+def test_a_conversation_keeps_its_format_whatever_another_call_learns(mock, tmp_path):
+    """OpenAI's newer models take chat completions only from a call without tools."""
+    reading, other_ended = threading.Event(), threading.Event()
+
+    def respond(request):
+        if not request.tools:
+            reading.wait(10)
+            return "plain"
+        return using_tools(READ)(request) if request.path.endswith("/responses") else NO_TOOLS_IN_CHAT
+
+    def slow_tool(*_):
+        reading.set()
+        other_ended.wait(10)
+        return "read"
+
+    async def run():
+        async with Pool(Config()) as pool:
+            call = Call("Why?", "seat", "opinion", "", effort="high")
+            plain = asyncio.create_task(pool.ask("openai:m", call))
+            plain.add_done_callback(lambda _: other_ended.set())
+            return await asyncio.gather(plain, pool.ask("openai:m", replace(call, project=tmp_path)))
+
+    mock.respond = respond
+    with patch.object(Toolbox, "run", slow_tool):
+        assert [reply.text for reply in asyncio.run(run())] == ["plain", "done"]
+    assert len(mock.requests) == 4
+    assert mock.requests[-1].body["reasoning"] == {"effort": "high"}
+
+
+def test_an_entry_turns_tools_off_for_a_named_provider(mock, tmp_path):
+    entry = Entry(base_url=f"{mock.url}/v1/messages", api_key_env="ANTHROPIC_API_KEY", tools=False)
+    assert ask("anthropic:m", Config(harnesses={"anthropic": entry}), project=tmp_path).text == "ok"
+    [request] = mock.requests
+    assert (request.tools, request.headers["x-api-key"]) == ([], "secret-of-anthropic")

@@ -23,6 +23,10 @@ from synapse.models.http.wires import ANTHROPIC_MAX_TOKENS, Chat, Conversation, 
 
 Route = tuple[str, type[Wire]]
 """An address, and the format to speak there."""
+_AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_FILTERED = ("content_filter", "refusal", "sensitive")
+_BROKEN = ("error", "network_error", "insufficient_system_resource", "function_call_filter")
+"""How providers say why a model stopped. The last is Google's word for a tool call that it could not parse."""
 
 
 class Unreachable(CallError):
@@ -57,6 +61,8 @@ class Client:
         """One turn of the model. After a rejection that shows a better way to ask, it is asked again in that way."""
         learned = self.learned.setdefault(talk.model, Learned())
         routes = [learned.route] if learned.route else self._routes()
+        if talk.format:  # Another call may have got through in another format since this one began.
+            routes = [(routes[0][0], talk.format)]
         refused = set(learned.refused)
         first: Rejected | None = None
         while True:
@@ -142,7 +148,7 @@ class Client:
         if error or event.get("type") == "error":
             error = error or event
             code = error.get("code") or error.get("type") if isinstance(error, dict) else None
-            status = 500 if code in ("server_error", "api_error", "overloaded_error") else code
+            status = 500 if code in ("server_error", "api_error", "overloaded_error", "timeout_error") else code
             raise self._classify(status if isinstance(status, int) else None, json.dumps(error))
 
     async def models(self) -> list[Json]:
@@ -231,10 +237,10 @@ def _transport(endpoint: Endpoint) -> httpx2.AsyncHTTPTransport | None:
 
 def _reply(wire: Wire) -> Reply:
     text, finish = wire.text.getvalue(), wire.finish
-    cut_off = finish in ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
-    if wire.refusal or finish.startswith(("content_filter", "refusal")):
+    cut_off = finish in _AT_LIMIT
+    if wire.refusal or finish.startswith(_FILTERED):
         raise CallError(Cause.REFUSED, redacted(wire.refusal or finish), FIXES[Cause.REFUSED])
-    if finish == "error":
+    if finish.startswith(_BROKEN):
         raise CallError(Cause.CUT_OFF, "the model failed while it answered", FIXES[Cause.CUT_OFF], 0)
     if not wire.tool_uses() and cut_off and not text.strip():
         raise CallError(Cause.CUT_OFF, "the model ran out of tokens before it answered", FIXES[Cause.TOO_LONG])

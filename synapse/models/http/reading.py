@@ -37,7 +37,7 @@ async def read_and_answer(client: Client, talk: Conversation, call: Call, root: 
     room = MOST_READ
     if context:  # A fifth of it is left for the answer.
         room = min(room, context * 4 // 5 * BYTES_PER_TOKEN - _size([talk.system, talk.brief, TOOLS]))
-    asking, read = replace(talk, tools=TOOLS, history=[]), list[str]()
+    asking, read = replace(talk, tools=TOOLS), list[str]()
     for _ in range(MOST_TURNS):
         if room < LEAST_READ or loop.time() > time_to_answer or not _affordable(call):
             break
@@ -68,7 +68,7 @@ async def read_and_answer(client: Client, talk: Conversation, call: Call, root: 
                 read.append(f"{use.name} {use.arguments}\n{result}")
             room -= _size(result)
             results.append((use.id, result))
-        asking.history.extend(wire.followed_by(results))
+        asking = replace(asking, history=asking.history + wire.followed_by(results), format=type(wire))
     return await _last_turn(client, talk, call, "\n\n".join(dict.fromkeys(read)))
 
 

@@ -14,7 +14,7 @@ from synapse.models.base import Effort, Reply
 Json = dict[str, Any]
 ANTHROPIC_MAX_TOKENS = 32_000
 """Anthropic has no "unlimited". Every Claude from 4 on allows this many."""
-_IN_PIECES = {"arguments", "partial_json", "text", "summary", "thinking", "reasoning_content"}
+_IN_PIECES = {"arguments", "partial_json", "text", "summary", "thinking", "reasoning", "reasoning_content"}
 """The fields whose text a stream sends bit by bit."""
 
 
@@ -26,7 +26,9 @@ class Conversation:
     effort: Effort | None = None
     tools: list[Json] = field(default_factory=list)
     history: list[Json] = field(default_factory=list)
-    """The turns so far, in the format that the model answered in."""
+    """The turns so far."""
+    format: "type[Wire] | None" = None
+    """The one that the history is in."""
 
     @property
     def messages(self) -> list[Json]:
@@ -118,7 +120,8 @@ class Chat(Wire):
             self.write(text)
             self.refusal += delta.get("refusal") or ""
             self.finish = str(choice.get("finish_reason") or self.finish)
-            _merge(self.reasoning, {"reasoning_content": delta.get("reasoning_content")})
+            # Ollama and vLLM use the first name, DeepSeek and llama.cpp the second.
+            _merge(self.reasoning, {name: delta.get(name) for name in ("reasoning", "reasoning_content")})
             for piece in delta.get("reasoning_details") or []:
                 _gather(self.reasoning.setdefault("reasoning_details", []), piece)
             for piece in delta.get("tool_calls") or []:
@@ -161,7 +164,8 @@ class Responses(Wire):
             case {"type": "response.completed" | "response.incomplete", "response": whole} | ({"output": _} as whole):
                 self.parts = whole.get("output") or self.parts
                 self.usage = dict(whole.get("usage") or {})
-                self.finish = str((whole.get("incomplete_details") or {}).get("reason", "stop"))
+                reason = (whole.get("incomplete_details") or {}).get("reason") or "stop"
+                self.finish = reason if reason in ("stop", "content_filter") else "length"
                 said = [part for item in self.parts if item["type"] == "message" for part in item["content"]]
                 self.refusal = "".join(part.get("refusal", "") for part in said)
                 if not self.text.tell():
