@@ -98,8 +98,8 @@ def test_a_bad_verifier_loses_no_finding(branch, reply):
 )
 def test_a_verdict_is_read_however_it_is_dressed(start, word, before):
     step = VerificationStep("a", ["a"], {"points": [{"id": "A2", "text": "x", "quotes": []}]})
-    step.reply = f"{before}{start}{word}it is set\n  in a.py:1"
-    assert step.verdicts(lambda text: [Location("a.py", 1, 1)]) == {"A2": ("wrong", "it is set in a.py:1")}
+    step.reply = f"{before}{start}{word}`_it` is set\n  in a.py:1"
+    assert step.verdicts(lambda text: [Location("a.py", 1, 1)]) == {"A2": ("wrong", "`_it` is set in a.py:1")}
 
 
 def test_verification_costs_no_call_unless_it_is_wanted_and_has_work(branch):

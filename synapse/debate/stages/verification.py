@@ -35,7 +35,7 @@ class CheckStep(Step):
     def _said(self, reply: str) -> dict[str, list[tuple[str, str]]]:
         """For each point that was asked about, every word that the reply gives it, with the evidence."""
         asked = {point["id"] for point in self.shown["points"]}
-        word = re.compile(rf"(?is)({'|'.join(self.words)}|unsure)[*_`]*+ *+(?:[:：|,.(—–-]|$)[ *_`]*+(.*)")
+        word = re.compile(rf"(?is)({'|'.join(self.words)}|unsure)[*_`]*+ *+(?:[:：|,.—–-](?:\*\*)?|(?=\()|$)(.*)")
         parts = _LINE.split(spoken(reply))
         said: dict[str, list[tuple[str, str]]] = {}
         for id, text in zip(parts[1::2], parts[2::2], strict=True):
