@@ -30,7 +30,7 @@ class Driver:
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.text}"
             assert self.app.is_running, "the app has ended"
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.03)
 
     async def see(self, *texts):
         await self.until(lambda: all(map(self.text.__contains__, texts)))
@@ -39,8 +39,8 @@ class Driver:
         """Each key is handled before the next. The pilot's own `press` would also wait for the CPU to be idle."""
         for key in keys:
             self.app.post_message(Key(key, key_to_character(key)))
-            await self.pilot._wait_for_screen()
-            await self.pilot._wait_for_screen()
+            while any(node.message_queue_size for node in [self.app, *self.app.screen.walk_children(with_self=True)]):
+                await self.pilot._wait_for_screen()
         if see:
             await self.see(see)
 
@@ -64,8 +64,8 @@ async def opened(size=(80, 24), **options):
         yield Driver(pilot)
 
 
-async def debate(problem="Why 401?"):
-    await synapse.advance(synapse.draft(problem, synapse.Options()).start())
+async def debate(problem="Why 401?", **options):
+    await synapse.advance(synapse.draft(problem, synapse.Options(**options)).start())
 
 
 def in_loop(test):

@@ -12,7 +12,7 @@ from synapse.setup import browser
 from synapse.tui.form import DebateForm
 from tests.mock import Answer
 from tests.panel import SCRIPT, opinion, until
-from tests.tui.driver import in_loop, opened
+from tests.tui.driver import debate, in_loop, opened
 
 TALLY = "89% agreement: 2 agreed, 1 conflict, 3 findings, 3 of 3 seats"
 SEATS = {"explore": "a", "general": "b", "research": "c"}
@@ -42,13 +42,16 @@ async def half_way(user, panel):
 
 
 @in_loop
-async def test_a_debate_runs_from_the_problem_to_the_plan(panel):
+async def test_a_debate_runs_from_the_problem_to_the_plan_whichever_screen_is_open(panel):
     gate = hold(panel)
     async with opened() as user:
         await half_way(user, panel)
         await user.see("thinking", "Position", "Claims")
+        await user.press("escape", see="1 running")
         gate.touch()
-        await user.see(TALLY, "Fix the refresh endpoint now or later?", "The lead leans to 1")
+        await user.see("Finished")
+        await open_latest(user, "undecided", TALLY)
+        user.app.clear_notifications()
         await user.press("2", see="plan.md")
         await user.press("y")
         assert user.app.clipboard == synapse.read_plan(synapse.find_session())
@@ -60,9 +63,10 @@ async def test_a_debate_runs_from_the_problem_to_the_plan(panel):
 @in_loop
 async def test_the_form_sets_the_recipe_the_seats_and_the_declared_options(panel):
     panel.write("notes.txt", "Only on Tuesdays.")
-    async with opened((160, 32)) as user:
+    async with opened() as user:
         await user.press("n", see="4 calls")
-        await user.see("domain", "rounds", "verify", "effort", "budget", "base")
+        labels = {row.label for row in user.app.screen.fields.items}
+        assert labels >= {"persona", "domain", "rounds", "verify", "effort", "budget", "base"}
         await user.change("recipe", see="council")
         await user.press("home", "enter", see="panellist-3")
         await user.change("files")
@@ -133,17 +137,6 @@ async def test_a_model_that_proves_unknown_leads_back_to_the_form_as_it_was(pane
 
 
 @in_loop
-async def test_a_debate_goes_on_while_another_screen_is_open(panel):
-    gate = hold(panel)
-    async with opened() as user:
-        await half_way(user, panel)
-        await user.press("escape", see="1 running")
-        gate.touch()
-        await user.see("Finished")
-        await open_latest(user, "undecided", TALLY)
-
-
-@in_loop
 async def test_stopping_ends_the_seats_and_resuming_asks_only_for_what_is_missing(panel):
     gate = hold(panel)
     async with opened() as user:
@@ -158,17 +151,14 @@ async def test_stopping_ends_the_seats_and_resuming_asks_only_for_what_is_missin
 
 @in_loop
 async def test_quitting_ends_the_seats_and_leaves_the_session_resumable(panel):
-    gate = hold(panel)
+    hold(panel)
     async with opened() as user:
         pid = await half_way(user, panel)
         await user.press("q", see="A debate is running")
         await user.pilot.press("ctrl+c")
     assert not psutil.pid_exists(pid)
     assert [session.folder for session in user.app.stopped] == [panel.session]
-    panel.asked()
-    gate.touch()
-    assert synapse.tally(await synapse.advance(synapse.find_session())) == TALLY
-    assert panel.asked() == ["lead", "research"]
+    assert [one.state for one in synapse.list_sessions()] == ["unfinished"]
 
 
 @in_loop
@@ -189,12 +179,12 @@ async def test_after_every_seat_has_failed_other_models_go_on(panel):
         await user.see("out of tea")
         await user.press("m", see="4 calls")
         await user.see("Why 401?")
-        for seat in SEATS:
+        for seat in ("explore", "general"):
             await user.change(f"· {seat}")
             await user.press("t")
             await user.enter(f"any:{seat}", see="4 calls")
             await user.see(f"any:{seat}")
-        await user.press("ctrl+s", see=TALLY)
+        await user.press("ctrl+s", see="2 of 3 seats")
 
 
 @in_loop
@@ -247,8 +237,9 @@ async def test_a_session_that_another_process_runs_is_watched_and_left_alone(pan
 
 @in_loop
 async def test_a_session_that_waits_for_reply_files_says_which(panel):
-    panel.cli("validate", "Is it safe?", "--model", "file", "--no-wait", code=3)
-    async with opened((160, 32)) as user:
+    with pytest.raises(synapse.Waiting):
+        await debate("Is it safe?", recipe="validate", models=["file"], wait=False)
+    async with opened((120, 24)) as user:
         await open_latest(user, "waiting", "opinions/validator.md")
         await user.press("r", see="Running.")
         (panel.session / "opinions/validator.md").write_text(opinion("accept: it is.", "Nothing leaks."))

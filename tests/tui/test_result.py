@@ -46,15 +46,16 @@ async def test_conflicts_are_picked_answered_skipped_and_cleared_and_a_follow_up
     panel.script({"synthesis": {"group": GROUPING | {"conflicts": conflicts}}})
     await debate()
     panel.asked()
-    async with result((160, 30)) as user:
+    async with result() as user:
         await user.press("p", see="2 conflicts to decide first")
         await user.press("c", "7", see='no option "7"')
-        await user.press("1", "n", see="Skipped: left open on purpose")
+        user.app.clear_notifications()
+        await user.press("1", "n", "c", see="Skipped: left open on purpose")
         assert "What next?" in plan()
-        await user.press("c", "u", see="(1 open)")
+        await user.press("u", see="(1 open)")
         assert plan() is None
         await user.press("o")
-        await user.enter("Both", see="Decided: Both")
+        await user.enter("Both", see="plan.md")
         await user.press("f", see="4 calls")
         await user.enter("And then?", "ctrl+s", see="(2 open)")
     assert all("And then?" in call["brief"] and "What next? Both" in call["brief"] for call in panel.calls("opinion"))
@@ -73,9 +74,9 @@ async def test_a_point_is_dismissed_and_restored(panel):
 
 
 @in_loop
-async def test_the_plan_follows_ticks_that_an_editor_moves(panel):
+async def test_the_plan_follows_an_editor_and_no_answer_overwrites_what_it_changed(panel):
     await debate()
-    async with result((160, 30)) as user:
+    async with result((160, 24)) as user:
         await user.press("1", see="plan.md")
         first = plan()
         edit(panel, "[ ] 2.", "[x] 2.")
@@ -86,13 +87,8 @@ async def test_the_plan_follows_ticks_that_an_editor_moves(panel):
         await user.see("Decided: After the release", "plan.md")
         await user.press("y")
         assert user.app.clipboard == plan() != first
-
-
-@in_loop
-async def test_an_answer_does_not_overwrite_one_that_was_made_elsewhere_meanwhile(panel):
-    await debate()
-    async with result() as user:
-        await user.press("o")
+        await user.press("c", "o")
+        edit(panel, "[x] 2.", "[ ] 2.")
         edit(panel, "[ ] Other:", "[x] Other: Never")
         await user.enter("Soon", see="changed elsewhere")
     assert synapse.load_result(synapse.find_session()).conflicts[0].decision == "Never"
