@@ -11,7 +11,6 @@ from synapse.config import Config
 from synapse.errors import BadInput
 from synapse.models.base import Call, CallError, Cause, Harness
 from synapse.models.cli import CLIS
-from synapse.models.cli.subscription import Subscription
 from synapse.models.pool import BUILT_IN, Pool
 
 T = TypeVar("T")
@@ -79,7 +78,7 @@ async def examine(config: Config, timeout: float = 20) -> list[Health]:
                 raise error
             found = replace(found, needs_model=harness.absent("") is not None)
             found = replace(found, version=await harness.version())
-            if isinstance(harness, Subscription) and (error := harness.outdated(found.version)):
+            if error := harness.outdated(found.version):
                 raise error
             note = await harness.check()
             unknown = "only a ping shows whether it is logged in" if name in CLIS else ""

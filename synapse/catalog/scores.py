@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from synapse.catalog.cache import load_cached, save_cached
 from synapse.models.cli.copilot import Copilot
+from synapse.models.cli.subscription import dig
 from synapse.models.http.endpoints import MAKERS, of_provider, openrouter_slug
 
 CREDIT = "Intelligence: the Artificial Analysis Intelligence Index (artificialanalysis.ai), via OpenRouter."
@@ -59,14 +60,10 @@ async def refresh(max_age: float = DAY, timeout: float = 15) -> Scores:
 
 
 def _read(listing: object) -> dict[str, float]:
+    models = dig(listing, "data")
     by_slug = {}
-    match listing:
-        case {"data": [*models]}:
-            for model in models:
-                match model:
-                    case {
-                        "id": str(slug),
-                        "benchmarks": {"artificial_analysis": {"intelligence_index": int(score) | float(score)}},
-                    } if math.isfinite(score):
-                        by_slug[slug] = float(score)
+    for model in models if isinstance(models, list) else []:
+        slug, score = dig(model, "id"), dig(model, "benchmarks", "artificial_analysis", "intelligence_index")
+        if isinstance(slug, str) and isinstance(score, int | float) and math.isfinite(score):
+            by_slug[slug] = float(score)
     return by_slug

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from synapse.files import MB
+from synapse.models import prices
 
 REPLY_LIMIT = 1 * MB
 Effort = Literal["low", "medium", "high"]
@@ -140,6 +141,7 @@ class Listed:
 class Harness(ABC):
     """One way to reach models, made once per session. `model` is what follows the colon in its name, or ""."""
 
+    provider = ""
     tools = False
     """It reads the snapshot itself; otherwise its briefs carry a selection of files."""
     web = False
@@ -150,6 +152,10 @@ class Harness(ABC):
     def absent(self, model: str) -> CallError | None:
         """Why it cannot run here, as far as can be told at once and without starting anything."""
         return None
+
+    def uses_stray_key(self) -> bool:
+        """Whether it would pay with a key that merely lies in the environment. Then `auto` does not seat it."""
+        return False
 
     async def prepare(self, model: str, notify: Notify) -> None:
         """Start or load what a call needs, outside the call's timeout. It is called often, and concurrently."""
@@ -166,15 +172,24 @@ class Harness(ABC):
         """Whether `Call.effort` reaches this model."""
         return False
 
+    def maker(self, model: str) -> str:
+        """Whose price list applies."""
+        return self.provider
+
     def context(self, model: str) -> int | None:
         """The tokens of brief that the model can hold, where known."""
-        return None
+        return prices.context_window(self.maker(model), model)
 
     def price(
         self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
     ) -> float | None:
         """The list price of a request, where known. The cached tokens are among `tokens_in`."""
-        return None
+        return prices.price(self.maker(model), model, tokens_in, tokens_out, cache_read, cache_written)
+
+    def listed(self, name: str, model: str, context: int | None = None) -> Listed:
+        """The catalog's entry for a name, which may be an alias of `model`."""
+        maker = self.maker(model)
+        return Listed(name, maker, *prices.per_million(maker, model), context or prices.context_window(maker, model))
 
     @abstractmethod
     async def ask(self, model: str, call: Call) -> Reply:
@@ -185,6 +200,9 @@ class Harness(ABC):
         return None
 
     async def version(self) -> str | None:
+        return None
+
+    def outdated(self, version: str | None) -> CallError | None:
         return None
 
     async def catalog(self) -> list[Listed]:

@@ -119,6 +119,11 @@ def classify(
     return CallError(cause, redacted(detail), fix, (retry_after or 0) if transient and not retried else None)
 
 
+def failure(cause: Cause, detail: str, retry_after: float | None = None) -> CallError:
+    """The error for a cause that is known already, with its usual fix."""
+    return CallError(cause, redacted(detail), FIXES[cause], retry_after)
+
+
 def redacted(text: str) -> str:
     """Someone else's words, fit to show and to store: one short line, with no key and no terminal codes."""
     text = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text[:20_000])

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -10,15 +10,12 @@ from synapse.config import Config
 from synapse.errors import BadInput, suggest
 from synapse.files import MB
 from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Harness, Reply
+from synapse.models.causes import failure
 from synapse.models.cli import CLIS
+from synapse.models.retries import retrying
 
 PROVIDERS = ("openai", "anthropic", "google", "xai", "openrouter", "ollama")
 BUILT_IN = (*CLIS, *PROVIDERS, "local", "file")
-ATTEMPTS = 3
-PATIENT_ATTEMPTS = 8
-"""For a call that is throttled after paid turns. The waits then add up to a minute, when most limits are reset."""
-LONGEST_WAIT = 60
-Result = TypeVar("Result")
 Number = TypeVar("Number", int, float)
 
 
@@ -64,13 +61,13 @@ class Pool:
             from synapse.models.command import Command
 
             return Command(kind, entry)
-        if entry or kind in PROVIDERS:
+        if entry or (kind in PROVIDERS and kind != "ollama"):
             from synapse.models.http.api import Api
 
             return Api(kind, self.config)
         if kind not in BUILT_IN:
             raise BadInput(f'unknown model "{kind}". Define it under "harnesses" in your config, or pass --config.')
-        module = {"local": "local.seat", "file": "file"}.get(kind, f"cli.{kind}")
+        module = {"ollama": "http.ollama", "local": "local.seat", "file": "file"}.get(kind, f"cli.{kind}")
         harness: Harness = getattr(importlib.import_module(f"synapse.models.{module}"), kind.title())()
         return harness
 
@@ -109,9 +106,12 @@ class Pool:
         if reply.cost is not None or reply.tokens_in is None or reply.tokens_out is None:
             return reply.cost
         harness, model = self.find(reply.model or name)
-        if reply.cache_read or reply.cache_written:
-            return harness.price(model, reply.tokens_in, reply.tokens_out, reply.cache_read, reply.cache_written)
-        return harness.price(model, reply.tokens_in, reply.tokens_out)
+        return harness.price(model, reply.tokens_in, reply.tokens_out, reply.cache_read, reply.cache_written)
+
+
+def automatic(pool: Pool) -> list[str]:
+    """The CLIs that `auto` stands for."""
+    return [name for name in CLIS if not pool.absent(name) and not pool.find(name)[0].uses_stray_key()]
 
 
 def _known_sum(values: Iterable[Number | None]) -> Number | None:
@@ -121,7 +121,7 @@ def _known_sum(values: Iterable[Number | None]) -> Number | None:
 
 def _check_text(text: str) -> None:
     if not text.strip():
-        raise CallError(Cause.EMPTY, "", "Try again, or use another model.")
+        raise failure(Cause.EMPTY, "")
     if len(text.encode(errors="replace")) > REPLY_LIMIT:
         detail = f"the reply is over the limit of {REPLY_LIMIT / MB:g} MB"
         raise CallError(Cause.FAILED, detail, "Ask for less, or use another model.")
@@ -132,21 +132,4 @@ async def _in_time(harness: Harness, model: str, call: Call) -> Reply:
         async with harness.turn(model, call.notify), asyncio.timeout(call.timeout):
             return await retrying(lambda: harness.ask(model, call), call)
     except TimeoutError:
-        raise CallError(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s", "Raise --timeout, or try again.") from None
-
-
-async def retrying(ask: Callable[[], Awaitable[Result]], call: Call) -> Result:
-    """Ask until a transient fault has passed. An error that comes out of here is not tried again."""
-    attempt = 1
-    while True:
-        try:
-            return await ask()
-        except CallError as error:
-            most = PATIENT_ATTEMPTS if call.paid and error.cause is Cause.THROTTLED else ATTEMPTS
-            if error.retry_after is None or error.retry_after > min(LONGEST_WAIT, call.timeout) or attempt >= most:
-                error.retry_after = None
-                raise
-            wait = error.retry_after or 2**attempt / 4
-            call.notify(f"{error.cause}; trying again in {wait:g} s")
-            await asyncio.sleep(wait)
-        attempt += 1
+        raise failure(Cause.TIMED_OUT, f"no reply in {call.timeout:g} s") from None

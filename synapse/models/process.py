@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from synapse.files import MB
 from synapse.models import watchdog
@@ -57,6 +58,11 @@ def scratch() -> Iterator[Path]:
     finally:
         folder.cleanup()
         _tell_watchdog(f"-{item}")
+
+
+def temporary(folder: Path) -> dict[str, str]:
+    """Variables that send a CLI's temporary files, which can hold the brief, to a folder that will be removed."""
+    return dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(folder))
 
 
 def _search_path() -> str:
@@ -190,28 +196,29 @@ class Finished:
     """Only the end of it."""
 
 
-async def run(
-    command: Sequence[str],
-    *,
-    cwd: Path,
-    seat: str,
-    stage: str | None = None,
-    stdin: str = "",
-    env: Changes | None = None,
-    limit: int = OUTPUT_LIMIT,
-) -> Finished:
-    """Run a program to its end. More than `limit` bytes on stdout is a CallError."""
-    async with started(command, cwd=cwd, seat=seat, stage=stage, stdin=stdin, env=env, limit=limit) as child:
+async def run(command: Sequence[str], **options: Any) -> Finished:
+    """Run a program to its end, with the options of `started`. More than `limit` bytes on stdout is a CallError."""
+    async with started(command, **options) as child:
         await child.wait()
     assert child.code is not None
     return Finished(child.code, child.out.decode("utf-8-sig", "replace"), child.err.decode(errors="replace"))
 
 
+async def query(command: Sequence[str], stdin: str = "", env: Changes | None = None) -> Finished:
+    """Ask a program about itself, in an empty folder."""
+    with scratch() as folder:
+        return await run(command, cwd=folder, seat="query", stdin=stdin, env={**(env or {}), **temporary(folder)})
+
+
+async def output(command: Sequence[str], stdin: str = "", env: Changes | None = None) -> str:
+    """What it prints for such a question, or "" if it cannot say."""
+    with suppress(CallError, TimeoutError):
+        done = await asyncio.wait_for(query(command, stdin, env), 30)
+        return done.out if done.code == 0 else ""
+    return ""
+
+
 async def version(program: str) -> str | None:
     """The number in what `program --version` prints."""
-    with scratch() as folder, suppress(CallError, TimeoutError):
-        async with asyncio.timeout(30):
-            done = await run([program, "--version"], cwd=folder, seat="version")
-        number = re.search(r"\d+(?:\.\d+)+[\w+-]*", done.out)
-        return number[0] if number else None
-    return None
+    number = re.search(r"\d+(?:\.\d+)+[\w+-]*", await output([program, "--version"]))
+    return number[0] if number else None

@@ -10,8 +10,7 @@ from synapse.consensus.ledger import letter
 from synapse.errors import BadInput, suggest
 from synapse.files import digest
 from synapse.models.cli import CLIS
-from synapse.models.cli.auto import automatic
-from synapse.models.pool import Pool
+from synapse.models.pool import Pool, automatic
 from synapse.options import MAX_SEATS, Options
 from synapse.session.recipe import Recipe
 from synapse.session.records import Chair

@@ -11,8 +11,7 @@ from synapse.config import Config, config_path, load_config, user_folder
 from synapse.errors import BadInput
 from synapse.extras import EXTRAS, has_extra
 from synapse.models.base import CallError
-from synapse.models.cli.auto import automatic
-from synapse.models.pool import Pool
+from synapse.models.pool import Pool, automatic
 from synapse.prepare.seats import chains
 from synapse.setup.install import outdated
 

@@ -74,7 +74,7 @@ def test_a_reply_streams_past_a_gateway_that_cuts_silent_calls(path, mock):
 
 @pytest.mark.parametrize("path", FORMATS)
 def test_a_broken_stream_is_never_taken_for_a_whole_reply(path, mock, monkeypatch):
-    monkeypatch.setattr("synapse.models.pool.ATTEMPTS", 1)
+    monkeypatch.setattr("synapse.models.retries.ATTEMPTS", 1)
     mock.respond = lambda request: Answer("Half of this is lost.", cut=True)
     [error] = together(at(mock.url + path), ["office:m"])
     assert error.cause is Cause.CUT_OFF
@@ -128,7 +128,7 @@ def test_a_model_that_exists_only_on_the_responses_api_works(mock):
 
 @pytest.mark.parametrize("headers", [{}, {"Retry-After": "0.01"}])
 def test_seats_take_turns_on_a_key_that_allows_one_call(headers, mock, monkeypatch):
-    monkeypatch.setattr("synapse.models.pool.ATTEMPTS", 1)
+    monkeypatch.setattr("synapse.models.retries.ATTEMPTS", 1)
     busy = threading.Lock()
 
     def respond(request):

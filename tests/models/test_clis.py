@@ -16,8 +16,7 @@ import pytest
 from synapse.config import Config
 from synapse.files import write_text
 from synapse.models.base import Activity, Call, CallError, Cause
-from synapse.models.cli.auto import automatic
-from synapse.models.pool import Pool
+from synapse.models.pool import Pool, automatic
 from tests.harnesses import descendants, environment, eventually, install, pinned, running, swapped
 from tests.harnesses.clis import CLIS, LOGIN, log_in
 from tests.mock import Answer, Mock, ToolCall, in_turn, using_tools

@@ -8,17 +8,8 @@ from urllib.parse import urlsplit
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, redacted
-from synapse.models.cli.subscription import (
-    Json,
-    Subscription,
-    dig,
-    failure,
-    own_settings,
-    record,
-    records,
-    report_tool,
-)
+from synapse.models.causes import classify, failure, redacted
+from synapse.models.cli.subscription import Json, Subscription, dig, own_settings, record, records, report_tool
 from synapse.models.cli.withheld import Rule, absolute_rule, rule
 
 _FLAGS = (
@@ -76,8 +67,7 @@ class Claude(Subscription):
         return Reply(ran.prose) if ran.prose else _reply(ran.events, ran.last_words)
 
     async def check(self) -> str | None:
-        with process.scratch() as folder:
-            done = await process.run([self.program, "auth", "status"], cwd=folder, seat="check", env=_account()[1])
+        done = await process.query([self.program, "auth", "status"], env=_account()[1])
         status = record(done.out)
         if status.get("loggedIn") is False:
             raise CallError(Cause.NOT_LOGGED_IN, "claude has no login", _LOGIN)
@@ -85,7 +75,8 @@ class Claude(Subscription):
 
     async def catalog(self) -> list[Listed]:
         hello = json.dumps({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}})
-        events = records(await self.query([*_FLAGS, "--input-format=stream-json"], hello + "\n", _account()[1]))
+        command = [self.program, *_FLAGS, "--input-format=stream-json"]
+        events = records(await process.output(command, hello + "\n", _account()[1]))
         models = [model for event in events for model in dig(event, "response", "response", "models") or []]
         return [self.listed(model["value"], model.get("resolvedModel", "")) for model in models]
 

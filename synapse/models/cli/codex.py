@@ -9,10 +9,10 @@ from pathlib import Path
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify, redacted
-from synapse.models.cli.subscription import Json, Subscription, dig, failure, located, own_settings, record
+from synapse.models.causes import classify, failure, redacted
+from synapse.models.cli.subscription import Json, Subscription, dig, located, own_settings, record
 from synapse.models.cli.withheld import Rule, absolute_rule, rule
-from synapse.models.pool import LONGEST_WAIT
+from synapse.models.retries import LONGEST_WAIT
 
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _OFF = ("hooks", "plugins", "apps", "image_generation", "view_image", "shell_snapshot", "unbounded_connection_retries")
@@ -56,31 +56,29 @@ class Codex(Subscription):
         settings, env = _account()
         if settings.get("model_provider", "openai") != "openai":  # Another provider may need no login.
             return None
-        with process.scratch() as folder:
-            done = await process.run([self.program, "login", "status"], cwd=folder, seat="check", env=env)
+        done = await process.query([self.program, "login", "status"], env=env)
         if "Not logged in" in done.err:
             raise CallError(Cause.NOT_LOGGED_IN, "codex has no login", _LOGIN)
         login = re.search(r"Logged in using (ChatGPT|an API key)", done.err)  # Part of the key follows.
         return f"has a login ({login[1]})" if login else None
 
     async def catalog(self) -> list[Listed]:
-        return [
-            self.listed(model["slug"], model["slug"], model.get("context_window")) for model in await self._models()
-        ]
+        models = await self._models()
+        return [self.listed(model["slug"], model["slug"], model.get("context_window")) for model in models]
 
     async def _models(self) -> list[Json]:
         """The models in codex's own picker, its default first."""
         async with self._lock:
             if self._offered is None:
-                found = record(await self.query(["debug", "models"], env=_account()[1])).get("models", [])
-                shown = [model for model in found if model.get("visibility") == "list"]
+                found = record(await process.output([self.program, "debug", "models"], env=_account()[1]))
+                shown = [model for model in found.get("models", []) if model.get("visibility") == "list"]
                 self._offered = sorted(shown, key=lambda model: model.get("priority", 0))
             return self._offered
 
     async def _installation(self) -> Path:
         """Codex's own files, without which its sandbox cannot start a command. A launcher may hide their place."""
         profile = '--config=default_permissions=":read-only"'  # The user's own profile may hide them.
-        path = await self.query([profile, "sandbox", "--", "sh", "-c", 'echo "$PATH"'])
+        path = await process.output([self.program, profile, "sandbox", "--", "sh", "-c", 'echo "$PATH"'])
         helpers = [folder for folder in map(Path, path.strip().split(os.pathsep)) if folder.name == "codex-path"]
         return helpers[0].parent if helpers else Path(process.find(self.program) or self.program).resolve()
 
@@ -101,11 +99,8 @@ class Codex(Subscription):
         settings, env = _account()
         # Codex never says which model answered, so the default is looked up and asked for by name.
         model = model or settings.get("model") or next((model["slug"] for model in await self._models()), "")
-        readable = [
-            ":minimal",
-            ":workspace_roots",
-            *([call.project, await self._installation()] if call.project else []),
-        ]
+        readable: list[str | Path] = [":minimal", ":workspace_roots"]
+        readable += [call.project, await self._installation()] if call.project else []
         settings |= {
             **_SETTINGS,
             **({"model": model} if model else {}),

@@ -16,18 +16,16 @@ from typing import Any
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify
+from synapse.models.causes import classify, failure
 from synapse.models.cli.subscription import (
     Json,
     Subscription,
     Transcript,
     commented_json,
     dig,
-    failure,
     own_settings,
     records,
     report_tool,
-    temporary,
 )
 
 _FLAGS = (
@@ -103,7 +101,7 @@ class Copilot(Subscription):
             return next((message for message in messages if message.get("id") == 1), {})
 
         with _private_home() as (_, env), process.scratch() as folder:
-            env |= temporary(folder)
+            env |= process.temporary(folder)
             async with process.started(
                 command, cwd=folder, seat="query", stdin=request, env=env, hold_stdin=True
             ) as server:

@@ -17,14 +17,13 @@ from pathlib import Path
 from synapse.files import write_text
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
-from synapse.models.causes import classify
+from synapse.models.causes import classify, failure
 from synapse.models.cli.subscription import (
     Json,
     Subscription,
     Transcript,
     commented_json,
     dig,
-    failure,
     located,
     own_settings,
     records,
@@ -74,7 +73,6 @@ class Gemini(Subscription):
             return CallError(Cause.NOT_LOGGED_IN, "gemini has no saved sign-in", _LOGIN)
         return None
 
-    @property
     def uses_stray_key(self) -> bool:
         with suppress(CallError):
             return not _account()
@@ -115,9 +113,9 @@ class Gemini(Subscription):
         return Reply(ran.prose) if ran.prose else _reply(ran.events, chat, finishes[-1] if finishes else "stop")
 
     async def catalog(self) -> list[Listed]:
-        models = []
+        command, models = [self.program, "--list-models", "--output-format=json"], []
         with suppress(ValueError):
-            models = json.loads(await self.query(["--list-models", "--output-format=json"], env=_VARIABLES))
+            models = json.loads(await process.output(command, env=_VARIABLES))
         return [self.listed(model["id"], model["id"], dig(model, "contextLimits", "inputTokens")) for model in models]
 
 

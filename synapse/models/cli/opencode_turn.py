@@ -5,7 +5,7 @@ import time
 
 from synapse.models.base import Call, CallError, Cause
 from synapse.models.causes import FIXES, TRANSIENT, classify, redacted
-from synapse.models.pool import ATTEMPTS, LONGEST_WAIT
+from synapse.models.retries import ATTEMPTS, LONGEST_WAIT
 
 LOGIN = "Run `opencode auth login`."
 

@@ -1,22 +1,22 @@
 """What claude, codex, copilot and gemini share: a vendor's own CLI, run once for each call on the user's login."""
 
-import asyncio
 import json
 import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from synapse.errors import BadInput
 from synapse.files import MB, read_text
-from synapse.models import prices, process
-from synapse.models.base import Call, CallError, Cause, Harness, Listed, Reply
-from synapse.models.causes import FIXES, redacted, tail
-from synapse.models.cli.withheld import Rule, forbidden, without
+from synapse.models import process
+from synapse.models.base import Call, CallError, Cause, Harness, Reply
+from synapse.models.causes import redacted, tail
+from synapse.models.cli.withheld import Rule, answer_within
 
 Json = dict[str, Any]
 
@@ -40,7 +40,6 @@ class Subscription(Harness):
     program: str
     package: str
     least_version: str
-    provider: str
     window: int
     """The context of its smallest model, assumed for an alias or a default that only the CLI can resolve."""
 
@@ -62,22 +61,8 @@ class Subscription(Harness):
     def takes_effort(self, model: str) -> bool:
         return True
 
-    def maker(self, model: str) -> str:
-        """Whose price list applies."""
-        return self.provider
-
     def context(self, model: str) -> int | None:
-        return prices.context_window(self.maker(model), model) or self.window
-
-    def price(
-        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
-    ) -> float | None:
-        return prices.price(self.maker(model), model, tokens_in, tokens_out, cache_read, cache_written)
-
-    def listed(self, name: str, model: str, context: int | None = None) -> Listed:
-        """The catalog's entry for a name, which may be an alias of `model`."""
-        maker = self.maker(model)
-        return Listed(name, maker, *prices.per_million(maker, model), context or prices.context_window(maker, model))
+        return super().context(model) or self.window
 
     def rules(self, original: Path) -> list[Rule]:
         """The user's rules against reading files of the project in this folder."""
@@ -88,23 +73,13 @@ class Subscription(Harness):
         """Run the CLI once, on a snapshot that it may read whole."""
 
     async def ask(self, model: str, call: Call) -> Reply:
-        withheld = []
-        if call.project:
-            original = (call.original or call.project).resolve()
-            withheld = await asyncio.to_thread(forbidden, call.project, original, self.rules(original))
         try:
-            with without(call, withheld) as allowed:
-                reply = await self.answer(model, allowed)
+            return await answer_within(self.rules, self.program, call, partial(self.answer, model))
         except CallError as error:
             # An old version shows by refusing an option. Asking for the version first would slow every call.
             if error.cause is Cause.FAILED and (outdated := self.outdated(await self.version())):
                 raise outdated from None
             raise
-        if not withheld:
-            return reply
-        names = redacted(", ".join(name.as_posix() for name in withheld))
-        note = ". ".join(filter(None, [reply.note, f"Withheld from {self.program}: {names}"]))
-        return replace(reply, text=reply.text.replace(str(allowed.project), str(call.project)), note=note)
 
     async def stream(
         self,
@@ -131,7 +106,7 @@ class Subscription(Harness):
             on_stderr(child.err)
 
         with process.scratch() as private:
-            command, env = [self.program, *arguments], {**env, **temporary(private)}
+            command, env = [self.program, *arguments], {**env, **process.temporary(private)}
             async with process.started(
                 command, cwd=cwd, seat=call.seat, stage=call.stage, stdin=brief, env=env
             ) as child:
@@ -141,15 +116,6 @@ class Subscription(Harness):
         prose = child.out.decode("utf-8-sig", "replace") if child.code == 0 and not events else ""
         last_words = tail(stderr) or f"{self.program} exited with code {child.code}"
         return Transcript(events, child.code, stderr, last_words, prose)
-
-    async def query(self, arguments: Sequence[str], stdin: str = "", env: process.Changes | None = None) -> str:
-        """What the CLI prints for a question about itself, or "" if it cannot say."""
-        with process.scratch() as folder, suppress(CallError, TimeoutError):
-            env = {**(env or {}), **temporary(folder)}
-            async with asyncio.timeout(30):
-                done = await process.run([self.program, *arguments], cwd=folder, seat="query", stdin=stdin, env=env)
-            return done.out if done.code == 0 else ""
-        return ""
 
 
 def _numbers(version: str) -> list[int]:
@@ -167,15 +133,6 @@ def report_tool(call: Call, arguments: object) -> None:
 def located(call: Call) -> str:
     """The brief, for a CLI that runs outside the snapshot."""
     return f"{call.brief}\n\n{call.location}" if call.project and call.location else call.brief
-
-
-def temporary(folder: Path) -> dict[str, str]:
-    """Variables that send a CLI's temporary files, which can hold the brief, to a folder that will be removed."""
-    return dict.fromkeys(("TMPDIR", "TEMP", "TMP", "CLAUDE_CODE_TMPDIR"), str(folder))
-
-
-def failure(cause: Cause, detail: str, retry_after: float | None = None) -> CallError:
-    return CallError(cause, redacted(detail), FIXES[cause], retry_after)
 
 
 def record(text: str) -> Json:

@@ -4,16 +4,18 @@ Those rules name paths in the project, and a seat reads a copy elsewhere. So the
 paths, and the seat gets a copy of its own without the files. That stops its searches too.
 """
 
+import asyncio
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from synapse.models import process
-from synapse.models.base import Call
+from synapse.models.base import Call, Reply
+from synapse.models.causes import redacted
 
 Rule = Callable[[Path], bool]
 """Whether a file, given by its absolute path in the original project, is forbidden."""
@@ -35,6 +37,23 @@ def absolute_rule(pattern: str) -> Rule:
     path = Path(pattern).expanduser()
     spellings = {each.as_posix().removeprefix(each.drive) for each in (path, Path(os.path.realpath(path)))}
     return rule(Path(path.resolve().anchor), *spellings)
+
+
+async def answer_within(
+    rules: Callable[[Path], Sequence[Rule]], program: str, call: Call, answer: Callable[[Call], Awaitable[Reply]]
+) -> Reply:
+    """The answer from a snapshot without the files that the project's `rules` forbid. Its note names them."""
+    withheld = []
+    if call.project:
+        original = (call.original or call.project).resolve()
+        withheld = await asyncio.to_thread(forbidden, call.project, original, rules(original))
+    with without(call, withheld) as allowed:
+        reply = await answer(allowed)
+    if not withheld:
+        return reply
+    names = redacted(", ".join(name.as_posix() for name in withheld))
+    note = ". ".join(filter(None, [reply.note, f"Withheld from {program}: {names}"]))
+    return replace(reply, text=reply.text.replace(str(allowed.project), str(call.project)), note=note)
 
 
 def forbidden(snapshot: Path, original: Path, rules: Sequence[Rule]) -> list[Path]:

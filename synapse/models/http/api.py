@@ -5,13 +5,10 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from synapse.config import Config
-from synapse.models import prices
 from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reading, Reply
-from synapse.models.http import ollama
 from synapse.models.http.endpoints import MAKERS, of_entry, of_provider, openrouter_slug
 from synapse.models.http.wires import Conversation
 
@@ -35,8 +32,6 @@ class Api(Harness):
         chosen = config.fallback or os.environ.get("SYNAPSE_OPENROUTER_KEY", "").strip()
         self._fallback = Api("openrouter", Config()) if chosen and self.provider in MAKERS else None
         self._client: Client | None = None
-        self._measured: dict[str, int | None] = {}
-        self._measuring = asyncio.Lock()
         self._lends_tools = not entry or entry.tools is not False
         self._without_tools: set[str] = set()
 
@@ -60,13 +55,8 @@ class Api(Harness):
         return None
 
     async def prepare(self, model: str, notify: Notify) -> None:
-        if self._unusable():
-            return
-        client = self._connect()
-        if self.provider == "ollama" and model:
-            async with self._measuring:
-                if model not in self._measured:
-                    self._measured[model] = await ollama.measure_context(client, model)
+        if not self._unusable():
+            self._connect()
 
     def _connect(self) -> "Client":
         if self._client is None:
@@ -90,14 +80,7 @@ class Api(Harness):
         return learned is None or learned.takes_effort
 
     def context(self, model: str) -> int | None:
-        if self.provider == "ollama":
-            return self._measured.get(model) or ollama.assumed_context(model)
-        return self._context or prices.context_window(self.provider, model)
-
-    def price(
-        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_written: int = 0
-    ) -> float | None:
-        return prices.price(self.provider, model, tokens_in, tokens_out, cache_read, cache_written)
+        return self._context or super().context(model)
 
     async def ask(self, model: str, call: Call) -> Reply:
         call = replace(call, reading=call.reading or self.reading(model))
@@ -120,11 +103,6 @@ class Api(Harness):
     async def _ask(self, model: str, call: Call) -> Reply:
         if error := self._unusable():
             raise error
-        if self.provider == "ollama":
-            return await ollama.ask(partial(self._answer, model, call), model, call, self._measured.get(model))
-        return await self._answer(model, call)
-
-    async def _answer(self, model: str, call: Call) -> Reply:
         client, talk = self._connect(), Conversation(model, call.system, call.brief, call.effort)
         if call.project and call.reading is Reading.TOOLS:
             from synapse.models.http.reading import read_and_answer
@@ -166,19 +144,15 @@ class Api(Harness):
             return "it lists no models"
         return f"key from {self.endpoint.key_setting}" if self.endpoint.key else ""
 
-    async def version(self) -> str | None:
-        return await ollama.version(self._connect()) if self.provider == "ollama" else None
-
     async def catalog(self) -> list[Listed]:
         if self._unusable():
             return []
-        client = self._connect()
         try:
-            models = await client.models()
+            models = await self._connect().models()
         except CallError as error:
             if error.cause is Cause.UNKNOWN_MODEL and not self.provider:  # a server need not offer a list
                 return []
-            raise ollama.explained(error) if self.provider == "ollama" else error from None
+            raise
         return await asyncio.to_thread(lambda: [self._listed(model) for model in models if self._chats(model)])
 
     def _chats(self, model: dict[str, Any]) -> bool:
@@ -191,11 +165,11 @@ class Api(Harness):
         name = model["id"].removeprefix("models/") if self.provider == "google" else model["id"]
         sizes = (self._context, *map(model.get, ("context_length", "max_input_tokens", "max_model_len")))
         context = next((size for size in sizes if isinstance(size, int) and size > 0), None)
+        listed = replace(self.listed(name, name, context), provider=self.kind)
         if self.provider == "openrouter" and isinstance(pricing := model.get("pricing"), dict):
-            rates = _per_million(pricing.get("prompt")), _per_million(pricing.get("completion"))
-        else:
-            rates = prices.per_million(self.provider, name)
-        return Listed(name, self.kind, *rates, context or prices.context_window(self.provider, name))
+            price_in, price_out = _per_million(pricing.get("prompt")), _per_million(pricing.get("completion"))
+            return replace(listed, price_in=price_in, price_out=price_out)
+        return listed
 
     async def close(self) -> None:
         if self._client:

@@ -13,12 +13,11 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
-from synapse import __version__
 from synapse.models.base import REPLY_LIMIT, Call, CallError, Cause, Reply
-from synapse.models.causes import FIXES, classify, redacted
+from synapse.models.causes import FIXES, classify, failure, redacted
 from synapse.models.http.endpoints import Endpoint
 from synapse.models.http.queueing import queue_for
-from synapse.models.http.rejections import Rejected
+from synapse.models.http.rejections import Rejected, Unreachable
 from synapse.models.http.wires import ANTHROPIC_MAX_TOKENS, Chat, Conversation, Json, Messages, Responses, Wire
 
 Route = tuple[str, type[Wire]]
@@ -27,10 +26,6 @@ _AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_excee
 _FILTERED = ("content_filter", "refusal", "sensitive")
 _BROKEN = ("error", "network_error", "insufficient_system_resource", "function_call_filter")
 """How providers say why a model stopped. The last is Google's word for a tool call that it could not parse."""
-
-
-class Unreachable(CallError):
-    """No connection could be made."""
 
 
 @dataclass
@@ -51,7 +46,7 @@ class Client:
         self.learned: dict[str, Learned] = {}
         self._queue = queue_for(endpoint)
         self._http = httpx2.AsyncClient(
-            headers={"User-Agent": f"synapse/{__version__}"},
+            headers={"User-Agent": "synapse"},
             params=endpoint.query,
             timeout=httpx2.Timeout(None, connect=10),
             transport=_transport(endpoint),
@@ -196,7 +191,7 @@ class Client:
         try:
             yield
         except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
-            raise CallError(Cause.CUT_OFF, f"{host} dropped the connection", FIXES[Cause.CUT_OFF], 0) from None
+            raise failure(Cause.CUT_OFF, f"{host} dropped the connection", retry_after=0) from None
         except httpx2.ProxyError as error:
             detail = redacted(f"your proxy does not connect to {host}: {error}")
             wait = 0 if str(error).startswith("5") else None
@@ -239,9 +234,9 @@ def _reply(wire: Wire) -> Reply:
     text, finish = wire.text.getvalue(), wire.finish
     cut_off = finish in _AT_LIMIT
     if wire.refusal or finish.startswith(_FILTERED):
-        raise CallError(Cause.REFUSED, redacted(wire.refusal or finish), FIXES[Cause.REFUSED])
+        raise failure(Cause.REFUSED, wire.refusal or finish)
     if finish.startswith(_BROKEN):
-        raise CallError(Cause.CUT_OFF, "the model failed while it answered", FIXES[Cause.CUT_OFF], 0)
+        raise failure(Cause.CUT_OFF, "the model failed while it answered", retry_after=0)
     if not wire.tool_uses() and cut_off and not text.strip():
         raise CallError(Cause.CUT_OFF, "the model ran out of tokens before it answered", FIXES[Cause.TOO_LONG])
     return replace(wire.spent(), text=text, cut_off=cut_off)

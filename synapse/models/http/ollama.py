@@ -2,87 +2,94 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from synapse.models.base import Call, CallError, Cause, Reply
+from synapse.config import Config
+from synapse.models.base import Call, CallError, Cause, Listed, Notify, Reply
 from synapse.models.causes import redacted
-
-if TYPE_CHECKING:
-    from synapse.models.http.client import Client
+from synapse.models.http.api import Api
+from synapse.models.http.rejections import Unreachable
 
 SMALLEST_DEFAULT = 4096
 LONGEST_LOAD = 300
 _MORE_CONTEXT = "Raise Ollama's context length (OLLAMA_CONTEXT_LENGTH=32768 ollama serve), or send less."
 
 
-def assumed_context(model: str) -> int | None:
-    """What to plan for until the server has been asked."""
-    if model.endswith((":cloud", "-cloud")):
+class Ollama(Api):
+    def __init__(self) -> None:
+        super().__init__("ollama", Config())
+        self._own_api = f"{self.endpoint.url.removesuffix('/v1')}/api"
+        self._measured: dict[str, int | None] = {}
+        self._measuring = asyncio.Lock()
+
+    def context(self, model: str) -> int | None:
+        """Until the server has been asked, this is what to plan for."""
+        if self._measured.get(model) or model.endswith((":cloud", "-cloud")):
+            return self._measured.get(model)
+        setting = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip()
+        return (setting.isdecimal() and int(setting)) or SMALLEST_DEFAULT
+
+    async def prepare(self, model: str, notify: Notify) -> None:
+        await super().prepare(model, notify)
+        async with self._measuring:
+            if model and model not in self._measured and not self._unusable():
+                self._measured[model] = await self._measure(model)
+
+    async def _measure(self, model: str) -> int | None:
+        """The context that the server gives this model, which it settles only as it loads it."""
+        with suppress(CallError, TimeoutError):  # The call itself will say what is wrong.
+            async with asyncio.timeout(LONGEST_LOAD):
+                if size := await self._loaded(model):
+                    return size
+                await self._connect().fetch(f"{self._own_api}/generate", {"model": model})  # No prompt: it only loads.
+                return await self._loaded(model)
         return None
-    setting = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip()
-    return (setting.isdecimal() and int(setting)) or SMALLEST_DEFAULT
+
+    async def _loaded(self, model: str) -> int | None:
+        names = (model.lower(), f"{model.lower()}:latest")
+        match await self._connect().fetch(f"{self._own_api}/ps", timeout=5):
+            case {"models": [*models]}:
+                for running in models:
+                    match running:
+                        case {"name": str(name), "context_length": int(size)} if name.lower() in names:
+                            return size
+        return None
+
+    async def ask(self, model: str, call: Call) -> Reply:
+        context, least = self._measured.get(model), (len(call.system) + len(call.brief)) // 5
+        if context and least > context:
+            detail = f"the brief has about {least:,} tokens or more, and Ollama gives {model} {context:,}"
+            raise CallError(Cause.TOO_LONG, detail, _MORE_CONTEXT)
+        try:
+            reply = await super().ask(model, call)
+        except CallError as error:
+            raise _explained(error, model) from None
+        # A prompt is cut to the whole context or, by some versions, to just over half of it.
+        if context and reply.tokens_in and (reply.tokens_in >= context - 1 or reply.tokens_in == context // 2 + 2):
+            note = f"Ollama seems to have dropped the start of the brief, to fit {context:,} tokens. {_MORE_CONTEXT}"
+            return replace(reply, note=note)
+        return reply
+
+    async def version(self) -> str | None:
+        client = self._connect()
+        with suppress(CallError):
+            match await client.fetch(f"{self._own_api}/version"):
+                case {"version": str(number)}:
+                    return redacted(number)
+        return None
+
+    async def catalog(self) -> list[Listed]:
+        try:
+            return await super().catalog()
+        except CallError as error:
+            raise _explained(error) from None
 
 
-async def measure_context(client: "Client", model: str) -> int | None:
-    """The context that the server gives this model, which it settles only as it loads it."""
-    with suppress(CallError, TimeoutError):  # the call itself will say what is wrong
-        async with asyncio.timeout(LONGEST_LOAD):
-            if size := await _loaded(client, model):
-                return size
-            await client.fetch(_own_api(client, "generate"), {"model": model})  # with no prompt, it only loads
-            return await _loaded(client, model)
-    return None
-
-
-async def _loaded(client: "Client", model: str) -> int | None:
-    names = (model.lower(), f"{model.lower()}:latest")
-    match await client.fetch(_own_api(client, "ps"), timeout=5):
-        case {"models": [*models]}:
-            for running in models:
-                match running:
-                    case {"name": str(name), "context_length": int(size)} if name.lower() in names:
-                        return size
-    return None
-
-
-async def ask(answer: Callable[[], Awaitable[Reply]], model: str, call: Call, context: int | None) -> Reply:
-    least = (len(call.system) + len(call.brief)) // 5
-    if context and least > context:
-        detail = f"the brief has about {least:,} tokens or more, and Ollama gives {model} {context:,}"
-        raise CallError(Cause.TOO_LONG, detail, _MORE_CONTEXT)
-    try:
-        reply = await answer()
-    except CallError as error:
-        raise explained(error, model) from None
-    # A prompt is cut to the whole context or, by some versions, to just over half of it.
-    if context and reply.tokens_in and (reply.tokens_in >= context - 1 or reply.tokens_in == context // 2 + 2):
-        note = f"Ollama seems to have dropped the start of the brief, to fit {context:,} tokens. {_MORE_CONTEXT}"
-        return replace(reply, note=note)
-    return reply
-
-
-async def version(client: "Client") -> str | None:
-    with suppress(CallError):
-        match await client.fetch(_own_api(client, "version")):
-            case {"version": str(number)}:
-                return redacted(number)
-    return None
-
-
-def explained(error: CallError, model: str = "") -> CallError:
-    from synapse.models.http.client import Unreachable
-
+def _explained(error: CallError, model: str = "") -> CallError:
     if isinstance(error, Unreachable):
-        return CallError(
-            Cause.NOT_INSTALLED, error.detail, "Install Ollama and run `ollama serve`, or set OLLAMA_HOST."
-        )
+        fix = "Install Ollama and run `ollama serve`, or set OLLAMA_HOST."
+        return CallError(Cause.NOT_INSTALLED, error.detail, fix)
     if error.cause is Cause.UNKNOWN_MODEL and model:
         return CallError(error.cause, error.detail, f"Check the name, or run `ollama pull {model}`.")
     return error
-
-
-def _own_api(client: "Client", path: str) -> str:
-    return f"{client.endpoint.url.removesuffix('/v1')}/api/{path}"

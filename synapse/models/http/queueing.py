@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from synapse.models.base import Call, CallError, Cause, Reply
 from synapse.models.http.endpoints import Endpoint
-from synapse.models.pool import LONGEST_WAIT
+from synapse.models.retries import LONGEST_WAIT
 
 
 class KeyQueue:

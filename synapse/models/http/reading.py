@@ -12,7 +12,7 @@ from synapse.models.base import Call, CallError, Cause, Reply
 from synapse.models.http.client import Client
 from synapse.models.http.rejections import Rejected
 from synapse.models.http.wires import Conversation
-from synapse.models.pool import retrying
+from synapse.models.retries import retrying
 from synapse.project.tools import TOOLS, WORDS, Toolbox, shortened
 
 MOST_TURNS = 12

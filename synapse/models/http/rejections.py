@@ -22,6 +22,10 @@ _OPTIONAL = {
 """Fields that a request can do without, and the words in which servers reject them."""
 
 
+class Unreachable(CallError):
+    """No connection could be made."""
+
+
 class Rejected(CallError):
     """The server did not take the request, so nothing was paid."""
 

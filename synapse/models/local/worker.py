@@ -19,7 +19,7 @@ import psutil
 
 from synapse.files import MB
 from synapse.models.base import CallError, Cause, Notify
-from synapse.models.causes import FIXES, redacted
+from synapse.models.causes import failure, redacted
 
 FILES = ["*.safetensors", "*.json", "*.jinja"]
 """Weights and settings, never a model's Python or pickles. mistralrs runs no code that comes with a model."""
@@ -27,7 +27,7 @@ PROGRESS_SECONDS = 3
 NAME_FIX = "Name a chat model with safetensors weights, as local:OWNER/NAME on Hugging Face or local:FOLDER."
 
 
-class Model:
+class LoadedModel:
     def __init__(self, source: str, notify: Notify) -> None:
         from mistralrs import Runner, Which
 
@@ -153,8 +153,8 @@ def _explain(error: BaseException) -> CallError:
     if isinstance(error, CallError):
         return error
     if limit := re.search(r"sequence length is greater than (\d+)", str(error)):
-        return CallError(Cause.TOO_LONG, f"it holds {limit[1]} tokens", FIXES[Cause.TOO_LONG])
-    return CallError(Cause.FAILED, _gist(error), FIXES[Cause.FAILED])
+        return failure(Cause.TOO_LONG, f"it holds {limit[1]} tokens")
+    return failure(Cause.FAILED, _gist(error))
 
 
 def main() -> None:
@@ -183,11 +183,11 @@ def main() -> None:
             if model:
                 send(done=model.answer(request, notify))
             else:
-                model = Model(request["source"], notify)
+                model = LoadedModel(request["source"], notify)
                 send(done={})
         except BaseException as error:  # A Rust panic is not an Exception.
-            failure = _explain(error)
-            send(error=[failure.cause, failure.detail, failure.fix])
+            explained = _explain(error)
+            send(error=[explained.cause, explained.detail, explained.fix])
 
 
 if __name__ == "__main__":
