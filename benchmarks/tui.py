@@ -90,6 +90,7 @@ def workload() -> Iterator[None]:
     ]
     with tempfile.TemporaryDirectory() as folder, Mock(models=[]) as mock, pytest.MonkeyPatch.context() as patch:
         panel = Panel(Path(folder))
+        Path(folder, "git").symlink_to(shutil.which("git"))
         for name in list(os.environ):
             patch.delenv(name)
         own = {"HOME": folder, "SYNAPSE_CONFIG": panel.config, "PYTHONPYCACHEPREFIX": Path(folder, "bytecode")}
@@ -97,6 +98,7 @@ def workload() -> Iterator[None]:
             patch.setenv(name, str(value))
         patch.chdir(panel.project)
         isolate(patch, mock)
+        patch.setenv("PATH", folder)
         give_keys(patch, "openrouter")
         serve(mock, "/openrouter/v1/models", {"data": listing})
         panel.cli("run", "problem.md")

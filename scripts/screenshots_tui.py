@@ -140,12 +140,14 @@ async def tour(user: Driver, gate: threading.Event) -> None:
         r"(?<=.)\n(?=.)", " ", (ROOT / "demo/problem.md").read_text().partition("# ")[2]
     )
     await user.see("4 calls", "Seats read")
+    await user.until(lambda: "come on top" not in user.text)
     save("new")
     await user.press("ctrl+s", see="no leeway")
     await user.until(lambda: user.text.count("✓ answered") == 2)
+    await user.see("Go on without")
     save("running")
     gate.set()
-    await user.see("Conflict 1", "Own answer")
+    await user.see("Conflict 1", "Findings", "Own answer")
     save("result")
     await user.press("escape", see="undecided")
     save("home")
@@ -154,7 +156,7 @@ async def tour(user: Driver, gate: threading.Event) -> None:
     await user.press("P", see="fine")
     await user.press("slash", *"large", "enter", "P", see="no credit")
     await user.press("escape", "v", see="Best for the price")
-    await user.see("Favourite")
+    await user.until(lambda: "Type to filter" not in user.text)
     save("models")
 
 

@@ -60,7 +60,7 @@ def _point(point: Point) -> RenderableType:
     if point.stands:
         return drawn
     fate = "Refuted." if point.dismissed is None else f"Dismissed. {point.dismissed}"
-    return Group(Styled(drawn, "strike dim"), Text("   ") + line(fate, "yellow"))
+    return Group(Text(" ") + line(fate, "yellow"), Styled(drawn, "strike dim"))
 
 
 def _conflict(conflict: ShownConflict) -> Group:
