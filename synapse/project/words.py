@@ -36,11 +36,14 @@ class Matcher(dict[bytes, tuple[str, ...]]):
         for place, term in enumerate(terms):
             repeats, earliness = math.log(counts[term]), max(60 / (60 + place), 0.2)
             self.weights[term] = 2 + repeats if term in asked else (1 + repeats) * earliness
+        self._hint = re.compile(b"|".join(re.escape(term.encode()) for term in terms) if len(terms) < 200 else b"")
+        """An ASCII token without any of these holds no term. With few terms, that is far quicker to see."""
 
     def __missing__(self, token: bytes) -> tuple[str, ...]:
         if len(self) > _KNOWN_TOKENS:
             self.clear()
-        found = tuple(sys.intern(term) for term in _terms(token) if term in self.weights)
+        possible = not token.isascii() or self._hint.search(token.lower().replace(b"_", b""))
+        found = tuple(sys.intern(term) for term in _terms(token) if term in self.weights) if possible else ()
         if len(token) < 100:
             self[token] = found
         return found
