@@ -18,7 +18,9 @@ _CITATIONS = (
 )
 _HUNK = re.compile(r"^\+\+\+ (?:b/)?(?P<name>[^\t\r\n]+)|^@@ -\S+ \+(?P<start>\d{1,9})(?:,(?P<size>\d{1,9}))? @@", re.M)
 _SOURCE_FILE = re.compile(r"\.(?:py|[jt]sx?|go|rs|java|kt|swift|rb|php|cs|c|h|cpp|sql|md|json|ya?ml|toml)$")
-_LIBRARY = re.compile(r"(?:node|next|nuxt|nest|vue|react|express|angular|three|d3)\.js", re.IGNORECASE)
+_LIBRARY = re.compile(
+    r"(?:node|next|nuxt|nest|vue|react|express|angular|three|d3|chart|moment|ember|video)\.js", re.IGNORECASE
+)
 
 
 class Citations:
@@ -42,8 +44,9 @@ class Citations:
     def mark(self, claims: Iterable[Claim]) -> None:
         for claim in claims:
             claim.locations[:] = self.locations(claim.text)
-            cited = [f"{path}:{line}" + (f"-{end}" if end > line else "") for path, line, end in self._bad(claim.text)]
-            claim.bad_citations[:] = dict.fromkeys(cited)
+            bad = [cited for cited in self._cited(claim.text) if self._is_bad(*cited)]
+            written = (f"{path}:{line}-{end}" if end > line else f"{path}:{line}" for path, line, end in bad)
+            claim.bad_citations[:] = dict.fromkeys(written)
 
     def locations(self, text: str) -> list[Location]:
         """The citations that exist. One that fits several files names no place."""
@@ -54,16 +57,11 @@ class Citations:
                 found.append(Location(path if path in holding else holding[0], line, end))
         return list(dict.fromkeys(found))
 
-    def _bad(self, text: str) -> Iterator[tuple[str, int, int]]:
-        for path, line, end in self._cited(text):
-            files = self._files(path)
+    def _is_bad(self, path: str, line: int, end: int) -> bool:
+        if files := self._files(path):
             # Of a file that only a diff shows, the length is unknown.
-            exists = any(name not in self.names or (line > 0 and end <= self._length(name)) for name in files)
-            if not exists and (files or self._missing(path)):
-                yield path, line, end
-
-    def _missing(self, path: str) -> bool:
-        """A host with its port and a library with its version look like citations too, and are not missing."""
+            return all(name in self.names and (line == 0 or end > self._length(name)) for name in files)
+        # A host with its port and a library with its version look like citations too, and are not missing.
         is_file = (splitext(path)[1] in self.endings or _SOURCE_FILE.search(path)) and not _LIBRARY.fullmatch(path)
         if not (self.project_read and is_file):
             return False

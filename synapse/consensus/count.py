@@ -254,6 +254,5 @@ def best_seats(seats: list[Seat]) -> list[str]:
 def _best_opinion(ledger: Ledger, seats: list[Seat]) -> str:
     best = best_seats(seats)
     opinions = [passage for passage in ledger.transcript if passage.round == 0 and passage.seat in best]
-    if len(opinions) == 1:
-        return opinions[0].text
-    return "\n\n".join(f"# Tied: {opinion.seat}\n\n{opinion.text}" for opinion in opinions)
+    tied = "\n\n".join(f"# Tied: {opinion.seat}\n\n{opinion.text}" for opinion in opinions)
+    return opinions[0].text if len(opinions) == 1 else tied

@@ -93,8 +93,9 @@ def parse_opinion(reply: str, short: bool = False, first_rules: bool = False) ->
     lines = text.split("\n")
     for start, end, code in fences(text):
         plain_reading = read_sections(code, short, first_rules=True)
-        if plain_reading.position and (plain_reading.claims or len(code) > len(text) / 2):
-            found = read_sections(code, short, first_rules)
+        found = None if first_rules or short else _from_json(code, short, first_rules)
+        if found or (plain_reading.position and (plain_reading.claims or len(code) > len(text) / 2)):
+            found = found or read_sections(code, short, first_rules)
             reasoning = "\n".join([*lines[:start], found.reasoning, *lines[end:]])
             return replace(found, reasoning=reasoning.strip())
     claims = split_claims(text) if first_rules else by_rows(split_claims(text))
@@ -166,6 +167,7 @@ def _from_json(text: str, short: bool, first_rules: bool) -> Opinion | None:
     """A reply given as a JSON object. What it has under other keys are further claims."""
     try:
         data = json.loads(text, strict=False) if text.startswith("{") else {}
+        data = data if first_rules else {key.lower(): value for key, value in data.items()}
         if isinstance(data.get("position"), str) and isinstance(claims := data.pop("claims", []), list):
             position, reasoning = data.pop("position"), _in_words(data.pop("reasoning", ""))
             if first_rules:

@@ -6,8 +6,8 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from synapse.consensus.markdown import WORD_END
 
@@ -21,8 +21,7 @@ _STOP = re.compile(r"(?<=[^.\s])[.。।۔]\Z")
 _NUMBER = re.compile(r"[-+−]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,4})?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class _Reading:
+class _Reading(NamedTuple):
     text: str
     written: str = ""
     """For a text in quotes, which mean "exactly this": the quotes and what stood between them."""

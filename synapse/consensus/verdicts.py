@@ -12,29 +12,41 @@ from synapse.consensus.markdown import WORD_END, prose_lines
 from synapse.consensus.positions import choice_of
 
 _STRUCK_OUT = re.compile(r"(~~?)[^~\n]+\1|<(s|del|strike)>[^<]*</\2>|(?:\[ ?\]|\( \)|[☐⬜❌✗])[^\n\[☐☑☒✅]*")
-_TICK = re.compile(r"\[[x✓✔]\]|\(x\)")
+_QUOTATION = re.compile(r">(?! ?\*\*)")  # one in bold is the seat's own call-out
+_NOISE = re.compile(r"\[[x✓✔]\]|\(x\)|display: ?block|(?<=accept)ed\b|(?<=be block)ed\b")
 _LABEL = re.compile(r"\W*+(?!not?\b|never\b)\w+(?: \w+)?\W{0,3}:")
 _CLOSED = re.compile(r"[^\w,(?/\n]*?(?:$|[:;!。\n—–]|\.(?!\.)|- )")
 """What follows a choice that stands alone: the end, or a mark that sets the reason apart."""
+_BECAUSE = r"[\s,(]*(?:(?:because|since|weil|denn|car|parce|porque|perché|pois|потому|так как)\b|因为)"
 _REASON = re.compile(
-    r"[\s,(]*(?:(?:because|since|as|the|this|it|i|no|nothing|all|looks|lgtm|with no|without"
-    r"|weil|da|denn|car|parce|porque|perché|pois|потому|так как)\b|因为)"
+    rf"{_BECAUSE}|[\s,(]*(?:(?:as|the|this|it|i|no|nothing|all|looks|lgtm|with no|without|tests|clean|low|safe|correct"
+    r"|da|der|die|das|keine|l[ae]s?|el|il|всё|изменени\w)\b|没有|无|問題な)"
+)
+_PROVISO = (
+    r"\b(?:(?:provided|providing) (?:that|you|the)|(?:as|so) long as|on condition|(?:contingent|conditional) (?:up)?on"
+    r"|sofern|vorausgesetzt|à condition|siempre que|a condizione|mits|при условии)\b|前提"
 )
 _IF = (
-    r"(?:\b(?:if|once|unless|until|provided that|assuming|(?:as|so) long as|as soon as|subject to|on condition"
-    r"|conditional(?:ly)?|only after|sobald|wenn|falls|sofern|si|une fois|una vez|если|при условии)\b|如果|前提)"
+    rf"(?:{_PROVISO}|\b(?:if(?! anything)|once(?!-)|unless|until|assuming|as soon as|subject to|conditional(?:ly)?"
+    r"|only after|sobald|wenn|falls|nachdem|si(?! tratta)|une fois|una vez|desde que|если|после)\b|如果)"
 )
 _BUT = r"(?:\b(?:but|however|except|aber|mais|pero|но)\b|但)"
-_CONDITION = re.compile(
-    rf"^\W*+(?:{_BUT}|(?:only )?{_IF}[^,]*$)"
-    rf"|(?:{_IF}|\b(?:provided|after|when)\b)[^,]{{0,200}} (?:is|are) (?:fixed|addressed)[^,]*$"
+_LIMIT = (
+    r"(?:not yet|otherwise|only with|with (?:\w+ )?(?:reservations|conditions|changes|fixes)|pending (?:an?|the))\b"
 )
-"""A reason that is only a condition. In "if it is empty, the check fails", the condition is about the code."""
+_CONDITION = re.compile(
+    rf"^\W*+(?:{_BUT}|{_LIMIT}|(?:only )?(?:{_IF}|(?:after|when)\b)[^,]*$)|{_PROVISO}|{_IF} you (?:fix|add|remove)"
+    rf"|(?:{_IF}|(?:^|,|fine|good|merge)\W?(?:after|when)\b)[^,]{{0,200}} (?:is|are) (?:fixed|addressed)"
+    r"|^(?!.*\b(?:no|not|nothing|none)\b).*\b(?:must|needs?)\b[^,]{0,80} before merg|(?:修复.{0,20}后|[すれ]れば)\W*$"
+)
+"""A reason that is a condition. In "if it is empty, the check fails", the condition is about the code."""
 _SUPPOSING = re.compile(rf"{_IF}|\b(?:would|could|might|otherwise)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。\n]")
+_RETRACTS = r"\bi (?:can ?not|can['’]t|no longer|(?:withdraw|retract|take back) (?:my|the|that))"
 _CHANGE = (
     r"(?:(?:verdict|position|vote|choice|decision|recommendation|answer|mind)(?: from \w+)? (?:is|to|should be|becomes)"
-    r"|\bi (?:\w+ )?(?:choose|recommend|say|vote|must)|make (?:that|it)|\b(?:change|switch)\w* (?:this |that |it )?to)"
+    r"|\bi(?: (?:\w+ )?(?:choose|recommend|say|vote|must))?\b|make (?:that|it)|\b(?:change|switch)\w* (?:this |it )?to"
+    r"|(?:on reflection|on second thoughts?|actually),? (?:i would|i['’]d|(?:this|it) (?:should|must) be))"
 )
 
 
@@ -42,19 +54,20 @@ def verdict_of(position: str | None, replies: Sequence[str], choices: Sequence[s
     """`replies` are the reply that holds the position and the seat's later ones, any of which may correct it."""
     if not choices:
         return None
-    lines = [line for reply in replies for _, line in prose_lines(_folded(reply)) if not line.startswith(">")]
+    lines = [line for reply in replies for _, line in prose_lines(_folded(reply)) if not _QUOTATION.match(line)]
     opening = next((line for line in lines if line.strip() and not line.startswith("#")), "")
     names = [_folded(choice) for choice in choices]
     stated = _stated(_folded(position) if position else opening, names)
     sentences = _SENTENCE_END.split("\n".join(lines))
-    if stated == names[0] and any(_retracts(sentence, stated) for sentence in sentences):
+    retracts = re.compile(rf"{_RETRACTS} \W*{re.escape(names[0])}").search
+    if stated == names[0] and any(retracts(sentence) and not _SUPPOSING.search(sentence) for sentence in sentences):
         stated = None
     named = {stated, *(name for name in _corrections(sentences, names) if name != names[0])}
     return next((choice for choice in reversed(choices) if _folded(choice) in named), None)
 
 
 def _folded(text: str) -> str:
-    return _TICK.sub("", _STRUCK_OUT.sub("", normalize("NFKC", text).casefold()))
+    return _NOISE.sub("", _STRUCK_OUT.sub("", normalize("NFKC", text).casefold()))
 
 
 def _any_of(names: Sequence[str]) -> str:
@@ -62,7 +75,7 @@ def _any_of(names: Sequence[str]) -> str:
 
 
 def _stated(position: str, names: list[str]) -> str | None:
-    position = re.sub(r"[*`\"“”]|\b_+|_+\b", "", position)
+    position = re.sub(r"[*`\"“”]|\b_+|_+\b|^\W*i (?:recommend |vote |choose )?", "", position)
     if not choice_of(position, names) and (label := _LABEL.match(position)):
         position = position[label.end() :]
     if not (first := choice_of(position, names)):
@@ -78,30 +91,24 @@ def _stated(position: str, names: list[str]) -> str | None:
 
 def _hedged(rest: str, strict: bool) -> bool:
     """Whether what follows the choice limits it. If `strict`, words that run on from it must be seen to be a reason."""
-    if closed := _CLOSED.match(rest):
+    if closed := _CLOSED.match(rest) or re.match(_BECAUSE, rest):
         return bool(_CONDITION.search(_SENTENCE_END.split(rest[closed.end() :].strip())[0]))
-    sentence = _SENTENCE_END.split(rest)[0].partition(":")[0]
-    return bool(
-        re.search(rf"{_IF}|{_BUT}|\b(?:after|when|provided)\b", sentence) or (strict and not _REASON.match(rest))
-    )
-
-
-def _retracts(sentence: str, name: str) -> bool:
-    words = rf"\bi (?:can ?not|can['’]t|no longer|(?:withdraw|retract|take back) (?:my|the|that)) \W*{re.escape(name)}"
-    return bool(re.search(words, sentence)) and not _SUPPOSING.search(sentence)
+    clause, *_ = re.split("[:;]", sentence := _SENTENCE_END.split(rest)[0])
+    limited = re.search(rf"{_IF}|{_BUT}|\b(?:after|when|provided)\b", clause)
+    return bool(limited or _CONDITION.search(sentence[len(clause) :]) or (strict and not _REASON.match(rest)))
 
 
 def _corrections(sentences: list[str], names: list[str]) -> Iterator[str]:
     """Choices given as a verdict: alone, after a short label, in bold at a sentence's end, or as a change of mind."""
     name = rf"[\s*_`\"“]{{0,9}}+(?P<name>{_any_of(names)})"
-    end = r"[*_`\"”]*+(?:\W*$|:|\s*[—–]| - |\s(?:because|since|until|instead)\b)"
-    labelled = re.compile(rf"^\W*+(?:[^\s:]+(?: [^\s:]+){{0,4}} ?[:—–→]){name}(?:{end}|[*_`]*+(?:,| \())")
+    end = r"[*_`\"”]*+(?:\W*$|:(?!\W*(?:none|n/a|nothing)\W*$)|\s*[—–]| - |\s(?:because|since|until|instead)\b)"
+    labelled = re.compile(
+        rf"^\W*+(?:[^\s:]+(?: [^\s:]+){{0,4}} ?[:—–→=]|(?:\w+ )?verdict\W*\|){name}(?:{end}|[*_`]*+(?:,| \())"
+    )
     alone = re.compile(rf"^\W*+(?:\w+(?: \w+){{0,2}},)?{name}{end}")
-    stressed = re.compile(rf"\*\*{name}\W*\*\*\W*$")
+    stressed = re.compile(rf"(?<!` )\*\*{name}\W*\*\*\W*$")
     changed = re.compile(rf"{_CHANGE}(?: now| a)?{name}(?:{end}|,| this\b| it\b)")
     for sentence in sentences:
-        found = (
-            labelled.match(sentence) or alone.match(sentence) or stressed.search(sentence) or changed.search(sentence)
-        )
-        if found and not _SUPPOSING.search(sentence[: found.start("name")]):
+        found = next(filter(None, (form.search(sentence) for form in (labelled, alone, stressed, changed))), None)
+        if found and not _SUPPOSING.search(re.sub(_CHANGE, "", sentence[: found.start("name")])):
             yield found["name"]

@@ -241,3 +241,9 @@ def test_every_word_of_a_reply_is_in_a_claim_a_vote_or_the_reasoning(lines, shor
     for opinion, reasons in [(parse_opinion(reply, short), []), (ballot.added, [vote[2] for vote in ballot.votes])]:
         kept = " ".join([opinion.position or "", *opinion.claims, opinion.reasoning, *reasons])
         assert set(re.findall(r"w\d+x", kept)) == set(re.findall(r"w\d+x", reply))
+
+
+@pytest.mark.parametrize("layout", ["{}", "Here it is:\n```json\n{}\n```"])
+def test_json_is_read_with_capitals_and_after_an_introduction(layout):
+    read = parse_opinion(layout.format('{"Position": "P", "Claims": [{"claim": "one"}, "two"]}'))
+    assert (read.position, read.claims) == ("P", ["one", "two"])

@@ -133,6 +133,14 @@ def of_claims(*texts):
         ("Retry three times.", "Retry 5 times."),
         ("Миграция безопасна.", "Миграция не безопасна."),
         ("迁移安全", "迁移不安全"),
+        ("Timeout 60s", "Timeout 5 minutes"),
+        ("It is thread-safe", "It is no longer thread-safe"),
+        ("Rollback is possible", "Rollback is impossible"),
+        ("The client retries", "The client does not retry"),
+        ("The lock has a timeout", "The lock doesn't have a timeout"),
+        ("Elle est sûre", "Elle n'est pas sûre"),
+        ("Миграция безопасна", "Миграция небезопасна"),
+        ("移行は安全です", "移行は安全ではありません"),
     ],
 )
 def test_claims_alike_but_for_a_negation_or_a_number_are_never_one_point(one, other):
@@ -149,6 +157,9 @@ def test_claims_alike_but_for_a_negation_or_a_number_are_never_one_point(one, ot
         ("No, it loses data.", "It loses data."),
         ("It does not check the input.", "It should check the input."),
         ("Wait 1,000 ms.", "Wait 1000 ms."),
+        ("Wait 60 s.", "Wait 1 minute."),
+        ("Fehler in Zeile 2", "Fehler in Zeile 3"),
+        ("It leaks in a.py L12", "It leaks in a.py L13"),
     ],
 )
 def test_the_guard_leaves_real_agreement_alone(one, other):
