@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from synapse.project.diffs import Section, is_generated, sections
+from synapse.project.diffs import GAP, is_generated, sections, without_generated
 from synapse.project.screening import some
 from synapse.session.material import COMMITS
 
 SHORTEST_CUT = 200
-_GAP = "\n[…]\n"
 Fit = Callable[[str, str], str]
 """Takes a part of a brief and its name, and gives what to show of it. Templates call it as the filter `fit`."""
 
@@ -38,20 +37,15 @@ def fitted(render: Callable[[Fit], str], room: int | None, attachments: list[str
         return Fitted(whole)
     excess = len(whole) - room
     lost: dict[str, int] = {}
-    shown: dict[tuple[str, str], str] = {}
+    shown = {part: part[0] for part in parts}
     reviewed = {"the problem", *attachments} - {COMMITS}
-    for text, name in parts:
-        kept = text
+    for text, name in sorted(parts, key=lambda part: part[1] == COMMITS):
         if name in reviewed:
-            kept, dropped = _without_generated(text, excess)
+            shown[text, name], dropped = without_generated(text, excess)
             lost |= dropped
-        shown[text, name] = kept
-        excess -= len(text) - len(kept)
-    for text, name in parts:
-        if name == COMMITS and excess > 0:
-            shown[text, name] = shorten(text, max(len(text) - excess, SHORTEST_CUT))
-            if size := len(text) - len(shown[text, name]):
-                lost[name], excess = size, excess - size
+        elif name == COMMITS and len(text) > (limit := max(len(text) - excess, SHORTEST_CUT)):
+            shown[text, name], lost[name] = shorten(text, limit), len(text) - limit
+        excess -= len(text) - len(shown[text, name])
     unseen: list[str] = []
     cap = _cap([len(shown[part]) for part in parts], excess) if excess > 0 else len(whole)
     for (text, name), kept in shown.items():
@@ -63,17 +57,6 @@ def fitted(render: Callable[[Fit], str], room: int | None, attachments: list[str
     return Fitted(render(lambda text, name: shown.get((text, name), text)), _describe(lost), unseen)
 
 
-def _without_generated(text: str, excess: int) -> tuple[str, dict[str, int]]:
-    """The text without its longest generated files, until `excess` characters are gone; and what each has lost."""
-    files, lost = sections(text), {}
-    for index, file in sorted(enumerate(files), key=lambda entry: -len(entry[1].text)):
-        if excess > 0 and file.names and all(map(is_generated, file.names)):
-            files[index] = Section(file.text.partition("\n")[0] + _GAP)
-            lost[file.name] = len(file.text) - len(files[index].text)
-            excess -= lost[file.name]
-    return "".join(file.text for file in files) if lost else text, lost
-
-
 def _cut(text: str, name: str, limit: int) -> tuple[str, dict[str, int]]:
     """The text within `limit` characters, and how many each file has lost.
 
@@ -82,7 +65,7 @@ def _cut(text: str, name: str, limit: int) -> tuple[str, dict[str, int]]:
     files = sections(text)
     if not any(file.names for file in files):
         return shorten(text, limit), {name: len(text) - limit}
-    room, lost = limit - len(_GAP), {}
+    room, lost = limit - len(GAP), {}
     texts = [""] * len(files)
     for index, file in sorted(enumerate(files), key=lambda entry: len(entry[1].text)):
         texts[index] = file.text if len(file.text) <= room else file.text[: file.text.rfind("\n", 0, room) + 1]
@@ -91,7 +74,7 @@ def _cut(text: str, name: str, limit: int) -> tuple[str, dict[str, int]]:
             continue
         lost[file.name or name] = len(file.text) - len(texts[index])
         if texts[index] or len(lost) == 1:
-            texts[index] += _GAP.lstrip()
+            texts[index] += GAP.lstrip()
         room = 0
     return "".join(texts), lost
 
@@ -100,7 +83,7 @@ def shorten(text: str, limit: int) -> str:
     """The text's head and tail within `limit` characters, cut at line ends where it has some."""
     if len(text) <= limit:
         return text
-    room = limit - len(_GAP)
+    room = limit - len(GAP)
     head = text[: room // 2]
     if (end := text.rfind("\n", len(head) // 2, len(head) + 1)) >= 0:
         head = text[:end]
@@ -108,14 +91,12 @@ def shorten(text: str, limit: int) -> str:
     tail = text[start:]
     if (end := text.find("\n", start - 1, start + len(tail) // 2)) >= 0:
         tail = text[end + 1 :]
-    return head + _GAP + tail
+    return head + GAP + tail
 
 
 def _describe(lost: dict[str, int]) -> str:
-    if not lost:
-        return ""
     parts = [f"{size:,} characters of {name}" for name, size in sorted(lost.items(), key=lambda cut: -cut[1])]
-    return f"The brief was too long for the model, which did not see about {some(parts)}."
+    return f"The brief was too long for the model, which did not see about {some(parts)}." if lost else ""
 
 
 def _cap(sizes: list[int], excess: int) -> int:

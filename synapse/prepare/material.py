@@ -15,7 +15,6 @@ from synapse.project.document import Document
 from synapse.project.revisions import describe, messages
 from synapse.project.screening import Screen, some
 from synapse.project.secrets import find_secret
-from synapse.schema import listed
 from synapse.session.material import COMMITS, DIFF, PIPED, Material
 from synapse.session.places import boundary
 from synapse.session.problem import PROBLEM_LIMIT, Problem
@@ -68,16 +67,8 @@ def gather(
             notes.append(Document("the earlier session's decisions", "\n".join(before.earlier.decisions)))
         refuse_secrets([padded, *notes])
     attachments = [Document(name, text) for name, text in documents.items() if text or name not in (DIFF, COMMITS)]
-    material = Material(
-        attachments,
-        criteria.strip(),
-        decisions.strip(),
-        before.earlier,
-        subject or _subject(attachments),
-        branch,
-        list(dict.fromkeys(screen.unseen)),
-    )
-    return material, warnings
+    subject, unseen = subject or _subject(attachments), list(dict.fromkeys(screen.unseen))
+    return Material(attachments, criteria.strip(), decisions.strip(), before.earlier, subject, branch, unseen), warnings
 
 
 def _change(base: str, screen: Screen, problem: Problem, options: Options, kept: Material | None) -> dict[str, str]:
@@ -101,7 +92,7 @@ def _change(base: str, screen: Screen, problem: Problem, options: Options, kept:
 
 
 def _attached(problem: Problem, options: Options, screen: Screen, room: int) -> list[Document]:
-    if not (patterns := options.files or listed(problem.front.files)):
+    if not (patterns := options.files or problem.front.files):
         return []
     from synapse.project.attachments import attach
 

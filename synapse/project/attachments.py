@@ -4,28 +4,18 @@ import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 
 from synapse.errors import BadInput
 from synapse.files import MB, as_text, inside
 from synapse.project.document import Document
 from synapse.project.git import repository_of
-from synapse.project.listing import (
-    BINARY,
-    HEAD,
-    IGNORED,
-    KEY_FILE,
-    NO_SOURCE,
-    Listing,
-    is_key_path,
-    is_source,
-    list_files,
-    unfit,
-)
-from synapse.project.pdf import NoText, pdf_text
+from synapse.project.listing import BINARY, HEAD, IGNORED, KEY_FILE, Listing, is_key_path, list_files, matters, unfit
+from synapse.project.pdf import pdf_text
 from synapse.project.screening import Screen
 from synapse.project.unignored import forbidden
 
@@ -53,8 +43,7 @@ def attach(patterns: Sequence[str], start: Path, screen: Screen, confine: Path |
     names = _names([*found.texts, *found.skipped], found.project)
     for path, reason in found.skipped.items():
         if path not in found.texts:
-            matters = is_source(path) if reason == BINARY else reason not in (IGNORED, _NOT_LISTED, *NO_SOURCE)
-            screen.note(f"Not attached ({reason})", names[path], unseen=matters)
+            screen.note(f"Not attached ({reason})", names[path], unseen=reason != _NOT_LISTED and matters(path, reason))
     return [Document(names[path], text) for path, text in found.texts.items()]
 
 
@@ -64,7 +53,7 @@ class _Attachments:
         self.texts: dict[Path, str] = {}
         self.skipped: dict[Path, str] = {}
         self.seen: set[Path] = set()
-        self.listings: dict[Path, Listing] = {}
+        self._listing = cache(lambda folder: list_files(folder, (), confine or project, self._base_for(folder)))
 
     def add(self, pattern: str, start: Path) -> None:
         path = start / pattern
@@ -96,13 +85,10 @@ class _Attachments:
             )
         else:
             reason = self._read(_real(path.parent) / path.name if real.is_file() else path)
-        if reason == BINARY and _IMAGE.search(pattern):
-            raise BadInput(
-                f"cannot attach {pattern}: it is an image, and seats read only text. "
-                "Describe it in the problem, or attach the text that it shows."
-            )
         if reason:
-            raise BadInput(f"cannot attach {pattern}: it is {reason}. Attach text that holds no keys.")
+            advice = "Attach text that holds no keys." if reason == KEY_FILE else "Save or describe it as text."
+            kind = "an image, and seats read only text" if reason == BINARY and _IMAGE.search(pattern) else reason
+            raise BadInput(f"cannot attach {pattern}: it is {kind}. {advice}")
 
     def _base_for(self, path: Path) -> str | None:
         """The base is a commit of the project's repository, and of no other."""
@@ -111,28 +97,17 @@ class _Attachments:
     def _add_many(self, pattern: str, folder: Path, parts: tuple[str, ...]) -> None:
         root = self.confine or folder
         listing = self._listing(root) if folder.is_dir() else Listing()
-        prefix = folder.relative_to(root).parts
-        wanted = (*map(glob.escape, prefix), *parts)
-        matched = False
-        for name in listing.sizes:
-            if _matches(name.split("/"), wanted):
-                if reason := self._read(root / name):
-                    self.skipped[root / name] = reason
-                else:
-                    matched = True
+        wanted = (*map(glob.escape, folder.relative_to(root).parts), *parts)
+        reasons = {name: self._read(root / name) for name in listing.sizes if _matches(name.split("/"), wanted)}
+        self.skipped |= {root / name: reason for name, reason in reasons.items() if reason}
         for name, reason in (_ignored(root, listing) | listing.skipped).items():
             if _matches(name.rstrip("/").split("/"), wanted):
                 self.skipped[root / name] = reason
-        if not matched:
+        if all(reasons.values()):
             raise BadInput(
                 f"{pattern} matches no text file that may be attached: ignored, binary and key files are left out. "
                 "Check the path, or name each file."
             )
-
-    def _listing(self, folder: Path) -> Listing:
-        if folder not in self.listings:
-            self.listings[folder] = list_files(folder, (), self.confine or self.project, self._base_for(folder))
-        return self.listings[folder]
 
     def _read(self, path: Path) -> str | None:
         """Keep the file's text, once, or return why not."""
@@ -156,7 +131,7 @@ class _Attachments:
             )
         try:
             text = pdf_text(data, self.room) if is_pdf else as_text(data).replace("\r\n", "\n")
-        except NoText as error:
+        except ValueError as error:
             return str(error)
         self.texts[path] = text
         self.room -= 0 if is_notebook else len(text.encode(errors="replace"))
@@ -204,5 +179,5 @@ def _names(paths: list[Path], project: Path) -> dict[Path, str]:
     return {path: os.fsencode(name).decode(errors="replace") for path, name in names.items()}
 
 
-def _endings(path: Path) -> Iterator[str]:
-    return ("/".join(path.parts[-count:]) for count in range(1, len(path.parts)))
+def _endings(path: Path) -> list[str]:
+    return ["/".join(path.parts[-count:]) for count in range(1, len(path.parts))]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from synapse.errors import BadInput
 from synapse.files import MB, as_text
-from synapse.project.diffs import Section, is_generated, sections
+from synapse.project.diffs import Section, sections, without_generated
 from synapse.project.git import git, line, names, without_filters
 from synapse.project.listing import HEAD, is_binary
 from synapse.project.revisions import ends, read_at
@@ -26,10 +26,9 @@ def changes(folder: Path, base: str, limit: int, screen: Screen) -> str:
         raise too_long
     parts = [_as_text(part, folder, compared) if part.is_binary else part for part in sections(as_text(raw))]
     diff = screen.diff(parts, "changes.diff", folder)
-    if len(diff.encode()) > limit:
-        parts = sections(diff)
-        diff = "".join(part.text for part in parts if not is_generated(part.name))
-        for name in filter(is_generated, (part.name for part in parts)):
+    if (excess := len(diff.encode()) - limit) > 0:
+        diff, lost = without_generated(diff, excess)
+        for name in lost:
             screen.note("Not in the diff (generated, and too long)", name)
     if len(diff.encode()) > limit:
         raise too_long

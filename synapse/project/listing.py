@@ -21,12 +21,12 @@ _OWN, _HISTORY, _INSTALLED = "Synapse's own files", "version control data", "dep
 NO_SOURCE = (BINARY, _OWN, _HISTORY, _INSTALLED)
 """The reasons for leaving out what nobody expects a seat to read."""
 _KEY_NAME = re.compile(
-    r"""\.env(?:[._~-].*)? | \.envrc | \.flaskenv | \.dev\.vars(?:\..*)?
+    r"""\.env(?:[._~-].*)? | env\.(?:local|prod|production) | \.envrc | \.flaskenv | \.dev\.vars(?:\..*)?
     | (?: .*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfvars|tfvars\.json)
         | id_(?:rsa|dsa|ecdsa|ed25519)[\w-]* | [._]netrc | tokens?\.json
-        | (?:.*\.)?kubeconfig(?:\.ya?ml)? | secrets?\.[\w-]+\.(?:json|ya?ml|toml|ini)
+        | (?:.*\.)?kubeconfig(?:\.ya?ml)? | secrets?(?:\.[\w-]+|[_-](?:prod|stag|dev|local)\w*)\.(?:json|ya?ml|toml|ini)
         | \.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|dockercfg|s3cfg|boto|vault-token)
-        | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|csv))?
+        | .+\.secrets?\.(?:json|ya?ml|toml) | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|csv))?
         | (?:client_secret|service[_-]?account).*\.json | oauth_creds\.json | application_default_credentials\.json
       )(?:~|\.(?:bak|backup|old|orig))?
     """,
@@ -90,8 +90,10 @@ def is_binary(head: bytes) -> bool:
     return len(_CONTROL.findall(text, 0, 32)) > 1 or len(_CONTROL.findall(text)) * 50 >= len(text)
 
 
-def is_source(path: Path) -> bool:
-    """Whether a file that was called binary is text or can be run as a script, so that a review has to see it."""
+def matters(path: Path, reason: str) -> bool:
+    """Whether a review has to see a file that is left out. One called binary may be text, or run as a script."""
+    if reason != BINARY:
+        return reason not in (IGNORED, *NO_SOURCE)
     if _SOURCE.search(path.name):
         return True
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)

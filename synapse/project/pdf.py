@@ -4,12 +4,8 @@ import io
 import logging
 
 
-class NoText(Exception):
-    """The message says what kind of PDF this is."""
-
-
 def pdf_text(data: bytes, limit: int) -> str:
-    """Each page's text under its number. Reading stops once it is past `limit`, which the caller refuses."""
+    """Each page's text under its number. Reading stops past `limit`. A ValueError says why there is no text."""
     from pypdf import PdfReader
     from pypdf.errors import DependencyError, FileNotDecryptedError
 
@@ -21,9 +17,9 @@ def pdf_text(data: bytes, limit: int) -> str:
             if (size := size + len(pages[-1])) > limit:
                 break
     except (FileNotDecryptedError, DependencyError):
-        raise NoText("an encrypted PDF, which first has to be saved without its protection") from None
+        raise ValueError("an encrypted PDF, which first has to be saved without its protection") from None
     except Exception:  # pypdf fails in many ways on a broken file
-        raise NoText("a damaged PDF, which first has to be exported again") from None
+        raise ValueError("a damaged PDF, which first has to be exported again") from None
     if not any(pages):
-        raise NoText("a scanned PDF with no text, which first has to go through OCR, such as ocrmypdf")
+        raise ValueError("a scanned PDF with no text, which first has to go through OCR, such as ocrmypdf")
     return "".join(f"[page {number}]\n{text}\n\n" for number, text in enumerate(pages, 1))

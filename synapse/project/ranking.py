@@ -40,18 +40,18 @@ _SIDE_MATTER = {
 _BUILT = re.compile(r"/(?:dist|generated|__generated__)/|\.generated\.|\.svg$")
 
 
-class Passage(NamedTuple):
+class Stretch(NamedTuple):
     name: str
     lines: range
     """Counted from 1. It may reach beyond the file."""
 
 
 class Ranking(NamedTuple):
-    places: list[Passage]
+    places: list[Stretch]
     """The code at each line that the problem gives, and at each change of a diff."""
-    named: list[Passage]
+    named: list[Stretch]
     """More around those places, and then all of the files that are changed, or named without a line."""
-    matching: list[Passage]
+    matching: list[Stretch]
     """The passages of the best files, best first."""
 
 
@@ -71,14 +71,14 @@ def rank(snapshot: Snapshot, problem: str, attached: Sequence[str] = (), skip: C
     # The small constant keeps source ahead of the rest where nothing matches.
     matching = sorted(scores, key=lambda one: -weights[one.name] * (scores[one] + file_scores[one.name] + 0.01))
 
-    by_file: dict[str, list[Passage]] = {}
+    by_file: dict[str, list[Stretch]] = {}
     for passage in matching:
         if passage.name in pointed:
             by_file.setdefault(passage.name, []).append(passage)
     whole = [passages for name, passages in by_file.items() if name in edits or not pointed[name]]
 
-    def around(reach: int) -> list[Passage]:
-        return _in_turns([Passage(name, range(at - reach, at + reach + 1)) for at in pointed[name]] for name in by_file)
+    def around(reach: int) -> list[Stretch]:
+        return _in_turns([Stretch(name, range(at - reach, at + reach + 1)) for at in pointed[name]] for name in by_file)
 
     return Ranking(around(3) + around(15), around(40) + _in_turns(whole), matching)
 
@@ -112,12 +112,12 @@ def _score_files(snapshot: Snapshot, names: list[str], matcher: Matcher) -> tupl
     return scores, generated
 
 
-def _score_passages(snapshot: Snapshot, names: Iterable[str], matcher: Matcher) -> dict[Passage, float]:
+def _score_passages(snapshot: Snapshot, names: Iterable[str], matcher: Matcher) -> dict[Stretch, float]:
     counts, defined, sizes = {}, {}, {}
     for name in names:
         lines = read(snapshot, name).split(b"\n")
         for start, end in _cuts(lines):
-            passage, data = Passage(name, range(start + 1, end + 1)), b"\n".join(lines[start:end])
+            passage, data = Stretch(name, range(start + 1, end + 1)), b"\n".join(lines[start:end])
             counts[passage], sizes[passage] = matcher.count(data), len(data)
             defined[passage] = tuple(matcher.count(b" ".join(_DEFINITION.findall(data))))
     worth = _worth(matcher, counts.values())
@@ -174,6 +174,6 @@ def _looks_generated(name: str, data: bytes) -> bool:
     return marked or is_generated(name) or bool(_BUILT.search(f"/{name}"))
 
 
-def _in_turns(lists: Iterable[list[Passage]]) -> list[Passage]:
+def _in_turns(lists: Iterable[list[Stretch]]) -> list[Stretch]:
     """The first of each list, then the second of each, so that no one file takes all the room."""
     return [passage for turn in zip_longest(*lists) for passage in turn if passage]

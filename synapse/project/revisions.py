@@ -74,7 +74,6 @@ def describe(folder: Path, base: str, typed: str | None) -> tuple[str, str]:
 
 
 def _branches(folder: Path, tip: str) -> list[str]:
-    found = line(
-        folder, "for-each-ref", f"--points-at={tip}", "--format=%(refname:short)", "refs/heads", "refs/remotes"
-    )
+    refs = ("refs/heads", "refs/remotes")
+    found = line(folder, "for-each-ref", f"--points-at={tip}", "--format=%(refname:short)", *refs)
     return [name for name in found.split() if not name.endswith("/HEAD")]

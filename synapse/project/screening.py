@@ -1,17 +1,19 @@
 """Makes text fit for seats to read, and keeps account of every file that loses something on the way."""
 
+import os
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from synapse.files import LOST
 from synapse.project.diffs import Section, is_generated, sections
 from synapse.project.git import repository_of
-from synapse.project.listing import BINARY, IGNORED, KEY_FILE, is_key_path, is_source
+from synapse.project.listing import BINARY, IGNORED, KEY_FILE, is_key_path, matters
 from synapse.project.masking import mask
 from synapse.project.unignored import IGNORE, forbidden
 
-SUBMODULE = "inside a submodule"
+SUBMODULE, _MASKED = "inside a submodule", "Secrets are masked"
 _NOTEBOOK_IMAGE = re.compile(r'("(?:image/\w+|application/pdf)": ")(?:[A-Za-z0-9+/=]|\\n){100,}+"')
 _CODE = re.compile(r"[;|&][A-Za-z./]|[A-Za-z]\(")
 
@@ -35,37 +37,45 @@ class Screen:
 
     @property
     def notes(self) -> list[str]:
-        """One sentence for each thing that was done, with its files."""
-        return [f"{what}: {some(names)}." for what, names in self._noted.items()]
+        """One sentence for each thing that was done, with its files. Those that hold secrets are all named."""
+        most = {what: len(names) for what, names in self._noted.items() if KEY_FILE in what or _MASKED in what}
+        return [f"{what}: {some(names, most.get(what, 20))}." for what, names in self._noted.items()]
+
+    @property
+    def summary(self) -> list[str]:
+        """The notes if they are short, or else one line in their place."""
+        line = f"Masked or left out: {some([*chain(*self._noted.values())], 1)}. See --dry-run or the report."
+        return self.notes if len("".join(self.notes)) <= 160 else [line]
 
     def text(self, text: str, name: str, where: str, raw: bytes = b"") -> str:
         """One file's text without its secrets, or a notebook's images. Every line keeps its number.
 
         `raw`, the file's bytes, tells a file that spells out the replacement character from one that lost characters.
         """
-        if name.lower().endswith(".ipynb"):
-            text, images = _NOTEBOOK_IMAGE.subn(r'\1…"', text)
-            if images:
-                self.note(f"Images are left out of notebooks in {where}", name)
+        if name.lower().endswith(".ipynb") and _NOTEBOOK_IMAGE.search(text):
+            text = _NOTEBOOK_IMAGE.sub(r'\1…"', text)
+            self.note(f"Images are left out of notebooks in {where}", name)
         if LOST in text and LOST.encode() not in raw:
             self.note(f"Characters are lost in {where}, as when a file is not UTF-8", name)
         if not self.allow_secrets and (masked := mask(text, name)) != text:
-            self.note(f"Secrets are masked in {where}", name)
+            self.note(f"{_MASKED} in {where}", name)
             return masked
         return text
 
     def document(self, text: str, name: str) -> str:
         """Attached or piped text. If it holds a diff, each file in that is treated as the file itself would be."""
         parts = sections(text)
-        if any(part.names for part in parts):
-            return self.diff(parts, name, repository_of(self.folder) or self.folder)
-        return self.text(text, name, "the attachments")
+        if not any(part.names for part in parts):
+            return self.text(text, name, "the attachments")
+        # Git's names start at the repository's top, and those of `--relative` and other tools at the folder.
+        starts = (repository_of(self.folder) or self.folder, self.folder)
+        return self.diff(parts, name, max(starts, key=lambda at: sum(os.path.lexists(at / one.name) for one in parts)))
 
     def diff(self, parts: list[Section], name: str, folder: Path) -> str:
-        """The diff's text. Its names start at `folder`, which for git is the repository's top unless it is told."""
-        names = {each for part in parts for each in part.names}
-        plain = [each for each in names if not {"", ".", ".."} & set(each.split("/"))]
-        ignored = forbidden(folder, plain, self.base)
+        """The diff's text. Its names start at `folder`."""
+        names = {each: _within(folder, each) for part in parts for each in part.names}
+        hidden = forbidden(folder, set(names.values()) - {""}, self.base)
+        ignored = {each for each, path in names.items() if path in hidden}
         # Without a base to read the rules at, a change to them may be hiding the rest of that change.
         trusted = bool(self.base) or not any(each.endswith(IGNORE) for each in names)
         shown = []
@@ -81,7 +91,7 @@ class Screen:
                 reason, unseen = SUBMODULE, True
             elif part.is_binary:
                 is_deleted_program = "\ndeleted file" in part.text and not Path(part.name).suffix
-                unseen = is_source(folder / part.name) and not is_deleted_program
+                unseen = matters(folder / part.name, BINARY) and not is_deleted_program
                 reason = "text that git shows as binary" if unseen else BINARY
             else:
                 shown.append(self._changed(part))
@@ -98,6 +108,11 @@ class Screen:
             if before.startswith("+") and len(_CODE.findall(before)) > len(_CODE.findall(after)):
                 self.note("A masked value in the diff could be code", part.name, unseen=True)
         return text
+
+
+def _within(folder: Path, name: str) -> str:
+    """A diff may write a name as `./a`, `../old/a` or `/home/me/project/a`."""
+    return "/".join(part for part in name.removeprefix(f"{folder}/").split("/") if part not in ("", ".", ".."))
 
 
 def some(names: list[str], most: int = 20) -> str:

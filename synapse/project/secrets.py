@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import re2
 
@@ -68,8 +67,7 @@ class Patterns:
 _KEYS = Patterns(f"{_START}({form})" for _, form in _FORMS)
 
 
-@dataclass(frozen=True)
-class Secret:
+class Secret(NamedTuple):
     line: int
     kind: str
 

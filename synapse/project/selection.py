@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from synapse.project.ranking import Passage, Ranking, read
+from synapse.project.ranking import Ranking, Stretch, read
 from synapse.project.snapshot import Snapshot
 
 _LONGEST_LINE = 2000
@@ -27,7 +27,7 @@ def select(snapshot: Snapshot, ranking: Ranking, budget: int) -> Selection:
     def lines_of(name: str) -> list[str]:
         return read(snapshot, name).decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n")
 
-    def fill(passages: list[Passage], room: int) -> int:
+    def fill(passages: list[Stretch], room: int) -> int:
         """Add lines until the room is full, and return how much of it they took."""
         used = 0
         for name, numbers in passages:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from synapse.errors import BadInput
@@ -26,6 +27,7 @@ class Snapshot:
     """Of the names and contents."""
     notes: list[str] = field(default_factory=list)
     """Sentences that name the files which are masked or left out."""
+    summary: list[str] = field(default_factory=list)
 
 
 def take(
@@ -38,7 +40,6 @@ def take(
     screen = Screen(project, base, allow_secrets)
     files = []
     digest = hashlib.sha256()
-    folders = {""}
     with tempfile.TemporaryDirectory(prefix="synapse-commit-") as scratch:
         last = ends(base)[1] if base else ""
         checkout = check_out(project, last, Path(scratch).resolve()) if last else None
@@ -51,55 +52,44 @@ def take(
                 listing.skipped[name] = content
                 continue
             content = screen.text(as_text(content), name, "the snapshot", raw=content).encode()
-            _write(content, into, name, folders)
+            _write(content, into, name)
             files.append(name)
             digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(content).digest())
     for name, reason in listing.skipped.items():
         if reason not in NO_SOURCE:
             screen.note(f"Not in the snapshot ({reason})", name)
-    return Snapshot(into, tuple(files), digest.hexdigest()[:20], screen.notes)
+    return Snapshot(into, tuple(files), digest.hexdigest()[:20], screen.notes, screen.summary)
 
 
 def _check_size(project: Path, sizes: dict[str, int]) -> None:
     """Binaries are not copied, so they do not count. The largest files settle the matter soonest."""
-    at_most, text = sum(sizes.values()), 0
-    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if at_most <= MAX_BYTES:
-            return
-        try:
-            with (project / name).open("rb") as file:
-                copied = not unfit(file.read(HEAD))
-        except OSError:
-            copied = False
-        if copied:
-            text += sizes[name]
-        else:
-            at_most -= sizes[name]
-        if text > MAX_BYTES:
-            raise BadInput(
-                f"{project} holds over {MAX_BYTES / MB / 1000:g} GB of text. "
-                "Name a smaller folder, or list its large files in .gitignore."
-            )
+    if sum(sizes.values()) <= MAX_BYTES:
+        return
+    largest_first = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    copied = (sizes[name] for name in largest_first if isinstance(_read(f"{project}/{name}", 0, rest=0), bytes))
+    if any(total > MAX_BYTES for total in accumulate(copied)):
+        raise BadInput(
+            f"{project} holds over {MAX_BYTES / MB / 1000:g} GB of text. "
+            "Name a smaller folder, or list its large files in .gitignore."
+        )
 
 
-def _read(path: str, size: int) -> bytes | str:
-    """The file's bytes, or the reason why it is left out."""
+def _read(path: str, size: int, rest: int = -1) -> bytes | str:
+    """The file's head and `rest` bytes more, by default all; or the reason why it is left out."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each file is a third of the time)
             head = file.read(HEAD)
             if reason := unfit(head):
                 return reason
-            return head + file.readall() if size <= MAX_FILE else f"over {MAX_FILE / MB:g} MB"
+            return head + file.read(rest) if size <= MAX_FILE else f"over {MAX_FILE / MB:g} MB"
     except OSError:
         return "unreadable"
 
 
-def _write(content: bytes, into: Path, name: str, folders: set[str]) -> None:
-    """`folders` are those already made."""
+def _write(content: bytes, into: Path, name: str) -> None:
     try:
-        if (folder := name.rpartition("/")[0]) not in folders:
-            (into / folder).mkdir(parents=True, exist_ok=True)
-            folders.add(folder)
+        if not os.access(folder := f"{into}/{name.rpartition('/')[0]}", os.F_OK):
+            Path(folder).mkdir(parents=True)
         with open(f"{into}/{name}", "wb", buffering=HEAD) as copy:  # noqa: PTH123
             copy.write(content)
     except OSError as error:

@@ -43,14 +43,15 @@ def is_ignored(path: Path, project: Path) -> bool:
 def forbidden(folder: Path, names: Collection[str], base: str | None = None) -> set[str]:
     """Those of a folder's files that a `.synapse/ignore` in any folder above them names.
 
-    With a `base`, the repository's rules are read as they were then, so that a change cannot hide itself.
+    With a `base`, the rules that git tracks are read as they were then, so that a change cannot hide itself.
     """
     folder = Path(os.path.realpath(folder))
     inner = {folder / name for name in {name.rpartition("/")[0] for name in names}}
     places = {place for each in inner for place in (each, *each.parents)}
     rules = {place: (place / IGNORE).read_bytes() for place in places if os.path.isfile(f"{place}/{IGNORE}")}  # noqa: PTH113
     if base and (top := git.repository_of(folder)):
-        rules = {place: text for place, text in rules.items() if git.repository_of(place) != top}
+        tracked = {(top / name).parent.parent for name in git.names(top, "ls-files", "-z", f":(glob)**/{IGNORE}")}
+        rules = {place: text for place, text in rules.items() if place not in tracked}
         found = (name for name in files_at(top, base, ".") if f"/{name}".endswith(f"/{IGNORE}"))
         rules |= {(top / name).parent.parent: read_at(top, base, name) for name in found}
     if not rules:

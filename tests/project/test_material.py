@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import tempfile
+import textwrap
 from pathlib import Path
 
 import pypdf
@@ -13,7 +14,7 @@ from synapse.briefs.library import Library
 from synapse.errors import BadInput
 from synapse.options import Options
 from synapse.prepare.material import gather
-from synapse.project import changes, snapshot
+from synapse.project import revisions, snapshot
 from synapse.session.problem import read_problem
 from tests.project.trees import PNG, commit, git, noise, write
 
@@ -30,7 +31,7 @@ def project(tmp_path):
 
 class Given:
     def __init__(self, project, base=None, kept=None, problem="Is this safe?", **options):
-        stored = changes.commit(project, base) if base else None
+        stored = revisions.commit(project, base) if base else None
         problem, library = read_problem(problem, project), Library(project, project, stored)
         options = Options(cwd=project, base=stored, **options)
         self.material, warnings = gather(problem, options, library, project, kept, True, base)
@@ -145,6 +146,43 @@ def test_a_diff_copied_from_a_terminal_is_read_despite_its_padding(project):
     assert "hush" not in text and PASSWORD not in text
 
 
+@pytest.mark.parametrize(
+    ("flag", "saved"),
+    [
+        ("-p", lambda text: text.replace("\n", "\r")),
+        ("-p", lambda text: "".join(f"| {line}" for line in text.splitlines(keepends=True))),
+        ("-p", lambda text: "Look:\n\n" + textwrap.indent(text, "    ")),
+        ("--word-diff", str),
+        ("--color-words", str),
+    ],
+    ids=["CR", "graph", "indented", "word diff", "coloured words"],
+)
+def test_a_key_file_is_withheld_from_a_diff_of_any_layout(project, flag, saved):
+    change(project, {".env": "A=1\nB=hush\n"})
+    given = Given(project, piped=saved(diff(project, flag)))
+    assert "hush" not in given.text and "again" in given.text and given.unseen == [".env"]
+
+
+def test_a_diff_of_two_folders_is_read_file_by_file(project):
+    piped = "diff -r old/.env new/.env\n1c1\n< A=1\n---\n> A=hush\ndiff -r old/a new/a\n1c1\n< a\n---\n> b\n"
+    given = Given(project, piped=piped)
+    assert "hush" not in given.text and "> b" in given.text and given.unseen == ["new/.env"]
+
+
+@pytest.mark.parametrize("name", ["./src/data.csv", "{project}/src/data.csv", "data.csv"])
+def test_an_ignored_file_is_known_however_a_diff_spells_its_name(project, name):
+    write(project, {".synapse/ignore": "/src/data.csv\n", "src/data.csv": "hush\n"})
+    piped = f"--- /dev/null\n+++ {name.format(project=project)}\n@@ -0,0 +1 @@\n+hush\n"
+    with pytest.raises(BadInput, match=r"named in \.synapse/ignore"):
+        Given(project / "src" if name == "data.csv" else project, piped=piped)
+
+
+def test_rules_that_git_does_not_track_apply_with_a_base(project):
+    change(project, {"src/data.csv": "hush\n"})
+    write(project, {"src/.synapse/ignore": "*.csv\n"})
+    assert "hush" not in Given(project, "main").text
+
+
 def test_a_plain_diff_is_read_file_by_file(project):
     piped = "--- old/.env\t2026\n+++ new/.env\n@@ -1 +1 @@\n-A=1\n+A=hush\n--- old/a\n+++ new/a\n@@ -1 +1 @@\n-a\n+b\n"
     given = Given(project, piped=piped)
@@ -186,7 +224,7 @@ def test_a_range_is_reviewed_as_at_its_end(project, tmp_path, dots, folder):
     given = Given(here, f"main{dots}feature", dir=here)
     assert "+at_end" in given.text and "on_main" not in given.text and "uncommitted" not in given.text
     assert given.material.branch == "feature" and not given.unseen
-    taken = snapshot.take(here, Path(tempfile.mkdtemp(dir=tmp_path)), base=changes.commit(here, f"main{dots}feature"))
+    taken = snapshot.take(here, Path(tempfile.mkdtemp(dir=tmp_path)), base=revisions.commit(here, f"main{dots}feature"))
     source = [name.removeprefix("src/") for name in taken.files if name not in (".gitattributes", "README.md")]
     assert source == ["app.py"] and not (tmp_path / "ran").exists()
     assert subprocess.check_output(["git", "status", "--short"], cwd=project, text=True) == " M README.md\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from synapse.errors import BadInput
-from synapse.project import changes, listing, snapshot
+from synapse.project import listing, revisions, snapshot
 from tests.project.trees import PNG, commit, git, noise, private_key, write
 
 
@@ -159,6 +159,14 @@ def test_the_project_must_be_a_folder(project, take, name):
         take(project / name)
 
 
+def test_many_key_files_are_all_named_and_have_a_short_summary(project, take):
+    names = [f"examples/{number}/.env" for number in range(30)]
+    taken = take(write(project, dict.fromkeys(names, "A=1")))
+    assert all(name in "".join(taken.notes) for name in names)
+    [line] = taken.summary
+    assert "and 29 more" in line and len(line) < 120
+
+
 def test_secrets_are_masked_and_every_loss_is_named(project, take):
     key = "sk-ant-api03-" + noise(95)
     files = {"llm.py": f'a\nKEY = "{key}"\nb\n', "old.txt": b"caf\xe9", ".env": "", "big.txt": "x" * 9000}
@@ -189,7 +197,7 @@ def test_synapse_ignore_hides_files_from_any_folder_below_it(anywhere, take, enc
 def test_a_base_brings_its_own_synapse_ignore(project, take):
     commit(write(project, {".synapse/ignore": "hush", "hush": ""}))
     write(project, {".synapse/ignore": "app.py"})
-    assert take(project, base=changes.commit(project, "HEAD")).files == ("app.py",)
+    assert take(project, base=revisions.commit(project, "HEAD")).files == ("app.py",)
 
 
 def test_other_checkouts_of_the_repository_are_left_out(project, take):
