@@ -11,6 +11,7 @@ _PLAIN_START = r"---\ .*\n\+\+\+\ .*\n@@\ "
 _HUNK_LINE = r"(?:[-+@\\ ].*)?\n"
 _SECTION = re.compile(
     rf"""^diff\ .*\n(?=\d[\d,]*[acd]\d|\*{{3}}\ )(?:[-+<>!*\\ \d].*\n)++  # a file, as `diff -r` or `-rc` writes it
+       |^\*{{3}}\ .*\n---\ .*\n\*{{15}}.*\n(?:[-+!*\\ ].*\n)++  # as `diff -c` writes it
        |^diff\ .*\n(?:(?:index|old|new|deleted|(?:dis)?similarity|rename|copy|Binary\ files)\ .*\n)*+
             (?:GIT\ binary\ patch\n(?:(?!diff\ ).*\n)*+|(?:{_HUNK_LINE})*+)  # a file, as git writes it
        |^(?={_PLAIN_START}).*\n(?:(?!{_PLAIN_START}){_HUNK_LINE})*+  # a file with no `diff` line above it
@@ -19,12 +20,12 @@ _SECTION = re.compile(
 )
 _QUOTED = re.compile(r'"((?:[^"\\\n]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])+)"')
 _NAMES = [
+    r"\Adiff (?:-\S+ )+(\S+) (\S+)\n\d",
     r"^(?:rename|copy) from (.+)\n(?:rename|copy) to (.+)$",
-    r"^--- (?:[abciow]/)?([^\t\n]+).*\n\+\+\+ (?:[abciow]/)?([^\t\n]+)",
+    r"^[-*]{3} (?:[abciow]/)?([^\t\n]+).*\n[-+]{3} (?:[abciow]/)?([^\t\n]+)",
     r"^diff --git (?:[abciow]/)?(.+) (?:[abciow]/)?(\1) *$",
     r"^Binary files (?:[abciow]/)?(.+) and (?:[abciow]/)?(.+) differ *$",
     r"^Submodule ((\S+)) ",
-    r"^diff (?:-\S+ )+(\S+) (\S+)\n[\d*]",
 ]
 _HUNK_SIZES = re.compile(r" -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _INDENTED = re.compile(r"(?m)^([ \t|>]{1,40})diff --git .*\n(?:(?:\1.*|[ >]*)\n)*+")  # quoted, or by `git log --graph`

@@ -163,6 +163,12 @@ def test_a_key_file_is_withheld_from_a_diff_of_any_layout(project, flag, saved):
     assert "hush" not in given.text and "again" in given.text and given.unseen == [".env"]
 
 
+def test_a_key_file_is_withheld_from_a_context_diff(project):
+    piped = f"*** old/.env\t2026\n--- .env\t2026\n{'*' * 15}\n*** 1 ****\n! A=1\n--- 1 ----\n! A=hush\n"
+    given = Given(project, piped=piped)
+    assert "hush" not in given.text and given.unseen == [".env"]
+
+
 def test_a_diff_of_two_folders_is_read_file_by_file(project):
     piped = "diff -r old/.env new/.env\n1c1\n< A=1\n---\n> A=hush\ndiff -r old/a new/a\n1c1\n< a\n---\n> b\n"
     given = Given(project, piped=piped)
