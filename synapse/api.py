@@ -31,9 +31,9 @@ from synapse.session.status import CallStatus, stage_title
 __all__ = [
     "PROBLEM_LIMIT", "BadInput", "CallStatus", "Changed", "Claim", "Decided", "Draft", "Estimate", "Event", "Listener",
     "Location", "Options", "Recheck", "Result", "Session", "State", "Summary", "SynapseError", "Waiting", "advance",
-    "against", "as_source", "check", "check_models", "decide", "draft", "draft_again", "estimate", "failing", "find_session",
-    "first_to_final", "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes", "report_of",
-    "resume", "run", "seat_names", "spoken", "stage_title", "start_picked", "tally", "view",
+    "against", "as_source", "check", "check_models", "decide", "draft", "draft_again", "estimate", "failing",
+    "find_session", "first_to_final", "last_recheck", "list_sessions", "load_result", "read_plan", "recheck", "recipes",
+    "report_of", "resume", "run", "seat_names", "spoken", "stage_title", "start_picked", "tally", "view",
 ]  # fmt: skip
 
 

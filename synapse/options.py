@@ -53,9 +53,7 @@ class About:
 class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
     recipe: Annotated[str | None, About("--recipe NAME", ANYONE, "The shape of debate; see `synapse recipes`.")] = None
     models: Annotated[Sequence[str], About("--model -m MODEL", ANYONE, 'A model, or "A or B".')] = ()
-    lead: Annotated[str | None, About("--lead MODEL", ANYONE, "Who groups the claims. Default: the first model.")] = (
-        None
-    )
+    lead: Annotated[str | None, About("--lead MODEL", ANYONE, "Who groups the claims.")] = None
     seats: Annotated[int | None, About("--seats N", REMOTE | SESSION, "The size of the panel.")] = None
     pins: Annotated[dict[str, str], About("--seat SEAT=MODEL", REMOTE | SESSION, "Pin a seat to a model.")] = {}
     lenses: Annotated[

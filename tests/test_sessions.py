@@ -27,6 +27,8 @@ def test_sessions_are_searched_and_found_from_a_subfolder_by_part_of_their_name(
     newer, older = synapse.list_sessions()
     assert newer.follows == older.name
     panel.cli("decide", "cache", "--pick", "1=1", cwd=below)
+    panel.cli("continue", "And then?", cwd=below)
+    assert len(synapse.list_sessions()) == 3
 
 
 def test_each_reader_in_a_round_gets_the_claims_in_another_order(panel):

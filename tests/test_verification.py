@@ -217,6 +217,45 @@ def test_a_second_review_knows_the_first(branch):
     assert review(branch)["earlier_session"] is None
 
 
+def test_a_point_of_the_last_review_stands_until_it_is_fixed_or_dismissed(branch):
+    review(branch, "--no-verify")
+    quiet = {f"opinion/{seat}": "accept: fine." for seat in ("correctness", "security", "operations")}
+    quiet["synthesis"] = '{"agreements": [], "conflicts": []}'
+    branch.script(quiet | {"recheck": "[~skew] open: as it was (auth.py:2).\n[~None] done: guarded (auth.py:1)."})
+    review(branch, "--fail-on", "must", code=4)
+    assert "**Must:** Allow for skew (last-review, `auth.py:2`, still open)" in page(branch)
+    branch.cli("check")
+    plan = branch.cli("decide").stdout
+    assert "Allow for skew (`auth.py:2`)" in plan and "as it was" in plan and "Rejections go unlogged" in plan
+    assert "Allow for skew" not in branch.cli("decide", "--dismiss", "LR1=synced").stdout
+    branch.cli("check")
+    assert "Allow for skew" not in branch.cli("review", "--base", "base", "--fail-on", "must").stdout
+
+
+def test_a_rerun_keeps_what_was_dismissed(branch):
+    result = review(branch)
+    branch.cli("decide", "--dismiss", result["agreements"][0]["claims"][0]["id"])
+    branch.cli("rerun", "--fail-on", "must")
+    assert "That was written before a point was refuted or dismissed." in page(branch)
+    assert "can never hold" in branch.cli("resume", "--fail-on", "blok", code=2).stderr
+
+
+def test_a_disputed_fault_that_is_verified_holds_the_gate_and_a_third_model_checks_it(branch):
+    fix = {"point": "Guard the token", "weight": "must", "claims": "~None"}
+    sides = [{"option": "It can", "claims": "~None", "then": [fix]}, {"option": "It cannot", "claims": "~skew (auth"}]
+    fact = {"question": "Can it be missing?", "kind": "fact", "options": sides}
+    branch.script(REVIEW | {"synthesis": {"group": {"agreements": [], "conflicts": [fact]}}})
+    branch.script(json.loads((branch.log / "script.json").read_text()) | {"verification": "[~None] holds: (auth.py:1)"})
+    assert "a must stands: Guard" in branch.cli("review", "--base", "base", "--fail-on", "must", code=4).stderr
+    assert [call["model"] for call in branch.calls("verification") if "is None" in call["brief"]] == ["c"]
+
+
+def test_recheck_takes_every_claim_where_no_lead_weighed_them(panel):
+    panel.script({"opinion": opinion("block: unsafe.", "It leaks."), "recheck": "[P1] open: it does."})
+    panel.cli("validate", "Ship it?", "--dir", ".")
+    panel.cli("recheck", "--fail-on", "open", code=4)
+
+
 def test_a_session_that_a_change_brings_along_is_no_earlier_review(branch, monkeypatch, tmp_path):
     review(branch)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another person"))

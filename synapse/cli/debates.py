@@ -53,6 +53,8 @@ def question(flags: Flags, problem: Problem = None) -> None:
         )
     source, options = _read(problem, structs.replace(flags.options, no_project=True))
     draft = synapse.draft(source, options)
+    if flags.dry_run and not draft.settings.recipe_named:
+        say("A real run first picks a recipe, with one short call. This is the default one.")
     if flags.dry_run or draft.settings.recipe_named:
         _start(draft, flags)
         return
@@ -67,7 +69,7 @@ def resume(flags: Flags, session: SessionName = None) -> None:
     """Ask only for what a session still lacks."""
     found = synapse.find_session(session)
     if found.record.state == "finished":
-        say(f"It is finished, so nothing is asked. To ask a missing seat again: synapse rerun {found.handle}")
+        say(f"It is finished, so nothing is asked. To repeat a call that failed: synapse rerun {found.handle}")
     _finish(found, flags)
 
 
@@ -80,6 +82,8 @@ def rerun(
 ) -> None:
     """Run a session again with today's prompts, paying only for what changed."""
     old = synapse.find_session(session)
+    if flags.dry_run and not fresh:
+        say("This is the most that it can cost: replies to unchanged briefs are reused.")
     _start(synapse.draft_again(old, _read("", flags.options)[1]), flags, None if fresh or old.by_agent else old)
 
 
@@ -185,5 +189,5 @@ def _dry_run(draft: "synapse.Draft", flags: Flags) -> None:
     )
     put("\n".join([*draft.describe(), *files, *estimate.notes, "", table(rows), ""]) + "\n")
     if draft.budget is not None and (estimate.cost or 0) > draft.budget:
-        say(f"That is over the budget of {dollars(draft.budget)}, so the run would be refused.")
+        say(f"That is over the budget of {dollars(draft.budget)}.")
     put(f"{estimate}. Files that seats open themselves come on top. Nothing was sent.")

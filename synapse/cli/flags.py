@@ -88,4 +88,6 @@ def _flags(given: dict[str, Any]) -> Flags:
         raise BadInput("--deep means --rounds 2. Pass only one of them.")
     if given.get("json") and given.get("answer_only"):
         raise BadInput("--json and --answer-only both choose what is printed. Pass only one of them.")
+    if given.get("sarif") and given["sarif"].is_dir():
+        raise BadInput(f"--sarif takes a file's name, and {given['sarif']} is a folder.")
     return Flags(Options(**stated), **given)

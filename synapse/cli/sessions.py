@@ -49,7 +49,8 @@ def decide(
         left = [f"  {n}. {decided.result.conflicts[n - 1].question}" for n in decided.result.open_conflicts]
         first = decided.result.open_conflicts[0]
         how = f"Tick a box in {shown(found.path('consensus.md'))}, or pass --pick {first}=OPTION or --skip {first}."
-        raise Waiting("\n".join(["Still to decide:", *left, how]))
+        saved = "Saved. " if pick or skip or clear or dismiss or restore else ""
+        raise Waiting("\n".join([f"{saved}Still to decide:", *left, how]))
     if not json:
         put_markdown(synapse.read_plan(found) or "")
     if decided.kept:

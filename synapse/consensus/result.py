@@ -201,6 +201,8 @@ class Result(Struct, kw_only=True):
     """The name of the last review of the same branch."""
     earlier_points: list[Rechecked] = []
     """That review's points which no seat made again."""
+    carried: list[Finding] = []
+    """Those of them that are not known to be fixed. They stand as points of this report, with IDs such as LR1."""
 
     @property
     def answering(self) -> int:

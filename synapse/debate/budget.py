@@ -6,20 +6,21 @@ from synapse.report.wording import dollars
 from synapse.session.folder import Session
 
 
+def refuse_over(limit: float, estimate: Estimate) -> str | None:
+    """Refuse a run that is expected to cost too much. Returns a note on the seats that the budget cannot cover."""
+    unpriced = f"No price is known in advance for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
+    if (estimate.cost or 0) > limit:
+        cause = f"the estimate is {dollars(estimate.cost)}, which is over the budget of {dollars(limit)}"
+        fix = "No seat was asked. Raise --budget, or choose fewer or cheaper models."
+        raise BadInput(". ".join(filter(None, [cause, unpriced, fix])))
+    return f"{unpriced}, so the budget counts only what they report afterwards." if unpriced else None
+
+
 class Budget:
     def __init__(self, session: Session) -> None:
         self._session, self._limit = session, session.record.budget
         self._expected: dict[tuple[str, str], float] = {}
         """What the last call of each stage and seat was expected to cost."""
-
-    def admit_run(self, estimate: Estimate) -> str | None:
-        """Refuse a run that is expected to cost too much. Returns a note on the seats that the budget cannot cover."""
-        unpriced = f"No price is known in advance for {', '.join(estimate.unpriced)}" if estimate.unpriced else ""
-        if self._limit is not None and (estimate.cost or 0) > self._limit:
-            cause = f"the estimate is {dollars(estimate.cost)}, which is over the budget of {dollars(self._limit)}"
-            fix = "Nothing was sent. Raise --budget, or choose fewer or cheaper models."
-            raise BadInput(". ".join(filter(None, [cause, unpriced, fix])))
-        return f"{unpriced}, so the budget counts only what they report afterwards." if unpriced else None
 
     def admit_call(self, call: PlannedCall) -> int | None:
         """Stop before a call that would pass the budget, together with those under way.

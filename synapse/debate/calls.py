@@ -36,7 +36,7 @@ class Caller:
     """An earlier session, whose replies to unchanged briefs are taken over."""
 
     @cached_property
-    def budget(self) -> Budget:
+    def _budget(self) -> Budget:
         return Budget(self.session)
 
     @property
@@ -164,7 +164,7 @@ class Caller:
         if session.record.budget is not None and not by_hand(call.model):
             try:
                 expected = planned(step, call.model, request.brief, self.pool)
-                request = replace(request, allowance=self.budget.admit_call(expected))
+                request = replace(request, allowance=self._budget.admit_call(expected))
             except SynapseError:
                 session.record.calls.remove(call)
                 raise

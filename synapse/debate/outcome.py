@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from synapse.consensus.citations import Citations
 from synapse.consensus.result import Passage, Result
-from synapse.debate.replay import recount as recount
 from synapse.debate.state import Debate
 from synapse.project.snapshot import Snapshot
 from synapse.session.folder import EXCERPTS, Session, around

@@ -12,6 +12,7 @@ from synapse.briefs.library import Library
 from synapse.briefs.writer import Briefs
 from synapse.config import load_config
 from synapse.consensus.result import Result
+from synapse.debate.budget import refuse_over
 from synapse.debate.calls import Caller
 from synapse.debate.events import Event, Listener, ignore
 from synapse.debate.loop import conduct
@@ -125,7 +126,7 @@ async def snapshot_of(access: Access, base: str | None, exclude: Sequence[Path] 
         yield None
         return
     if not project.is_dir():
-        raise BadInput(f"the project {project} is gone. Say where it is with --dir, or go on without it: --general.")
+        raise BadInput(f"the project {project} is gone. Say where it is with --dir.")
     with scratch() as folder:
         yield await asyncio.to_thread(take, project, folder, exclude, base=base, allow_secrets=access.allow_secrets)
 
@@ -149,7 +150,7 @@ async def _before_first_call(caller: Caller) -> None:
         found = {chain[0]: pool.find(chain[0]) for chain in chains}
         if deaf := [model for model, (harness, name) in found.items() if not harness.takes_effort(name)]:
             caller.say(f"No setting for effort: {', '.join(deaf)}.")
-    if caller.session.record.budget is not None:
+    if (budget := caller.session.record.budget) is not None and not caller.reuse:  # a rerun may reuse replies
         estimate = await asyncio.to_thread(estimate_calls, caller.briefs, pool)
-        if note := caller.budget.admit_run(estimate):
+        if note := refuse_over(budget, estimate):
             caller.say(note)

@@ -65,6 +65,7 @@ def check(session: Session) -> list[str]:
     later = {claim.id: claim for claim in loaded.claims()}
     for claim in (claim for claim in result.claims() if claim.id in later):
         claim.verification, claim.dismissed = later[claim.id].verification, later[claim.id].dismissed
+    result.carried = loaded.carried
     stored = tally(loaded)
     stale = [f"{RESULT} says {stored}, and the count is: {tally(result)}."] if stored != tally(result) else []
     return [*([result.error] if result.error else []), *stale, *audit(report, ledger, result)]

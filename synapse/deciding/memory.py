@@ -21,7 +21,7 @@ def remember(project: Path, session: Session, result: Result) -> None:
     """Keep one entry for each decision and dismissal. If there is no such file, only a dismissal starts one."""
     files = [file for root in lineage(project) for file in sorted(root.glob(".synapse/*.[mM][dD]"))]
     path = next((file for file in files if file.name.lower() == "decisions.md"), project / ".synapse/decisions.md")
-    dismissed = any(claim.dismissed is not None for claim in result.claims())
+    dismissed = any(point.dismissed is not None for point in view(result).points())
     if path.resolve() != path or not (path.is_file() or dismissed):
         return
     import filelock

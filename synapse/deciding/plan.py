@@ -59,13 +59,15 @@ def remove_plan(session: Session) -> str | None:
 
 def _ticks(result: Result) -> str:
     conflicts = [f"{one.kind} {one.picked} {one.skipped} {one.decision}" for one in result.conflicts]
-    return digest(*conflicts, *(claim.id for claim in result.claims() if claim.dismissed is not None))
+    return digest(
+        *conflicts, *(claim.id for claim in (*result.claims(), *result.carried) if claim.dismissed is not None)
+    )
 
 
 def _variables(problem: str, result: Result) -> dict[str, object]:
     shown = view(result)
     points = [point for section in shown.sections for point in section.points]
-    steps = [_step(point) for point in points + shown.still_open if point.stands and point.weight != "note"]
+    steps = [_step(point) for point in points if point.stands and point.weight != "note"]
     steps.sort(key=lambda step: step["weight"] != "must")
     notes = [point for point in shown.standing() if point.weight == "note" and not point.repeats_verdict]
     decided = [_decision(conflict, result) for conflict in shown.conflicts if conflict.state == "decided"]

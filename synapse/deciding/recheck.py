@@ -17,6 +17,7 @@ from synapse.debate.stored import load_result
 from synapse.errors import BadInput, SynapseError, Waiting
 from synapse.options import Options, check_values, layered
 from synapse.prepare.draft import draft_again
+from synapse.prepare.earlier import as_task
 from synapse.prepare.seats import check_models
 from synapse.report.view import view
 from synapse.session.access import access_of
@@ -74,15 +75,18 @@ def last_recheck(session: Session) -> Recheck | None:
 
 def _tasks(result: Result) -> list[Task]:
     shown = view(result)
+    if not result.lead and not result.agreements and not result.conflicts and not result.weighed:
+        # Nobody has said which claims matter less.
+        points = [point for point in shown.standing() if not point.claims[0].position]
+        return [structs.replace(as_task(point), weight="must") for point in points]
     decided = [one for one in shown.conflicts if one.decision is not None and one.kind == "choice"]
     return [
         *(Task(f"{one.question} Decided: {one.decision}", "must") for one in decided),
         *(
-            Task(point.text, point.weight, [claim.text for claim in point.claims])
+            as_task(point)
             for point in shown.standing()
             if point.weight != "note" and not _undecided(point.claims[0].id, result)
         ),
-        *(Task(point.point, point.weight) for point in result.earlier_points if point.state != "done"),
     ]
 
 

@@ -8,11 +8,13 @@ from msgspec import structs
 from synapse.briefs.library import recipes
 from synapse.briefs.step import Step
 from synapse.consensus.opinion import spoken
+from synapse.debate.budget import refuse_over
 from synapse.debate.events import Listener
 from synapse.debate.running import calling
 from synapse.errors import BadInput
 from synapse.options import Options
 from synapse.prepare.draft import Draft, draft
+from synapse.prepare.estimate import estimate
 from synapse.session.folder import Session
 from synapse.session.records import Access, by_hand
 
@@ -23,6 +25,8 @@ class ClassifyStep(Step):
 
 async def start_picked(usual: Draft, question: str | Path, listener: Listener) -> Session:
     """A new session for the question: as drafted, unless the call names a recipe that fits the options."""
+    if usual.budget is not None:
+        refuse_over(usual.budget, await estimate(usual))
     session, options = usual.start(), usual.options
     offered = {info.name: info.description for info in recipes(options.here) if info.recipe}
     shown = {

@@ -14,7 +14,7 @@ from synapse.debate.rehearsal import try_prompts
 from synapse.debate.stored import load_result
 from synapse.errors import BadInput
 from synapse.options import Options, check_values, layered
-from synapse.prepare.earlier import earlier_review, remember, reviews_file
+from synapse.prepare.earlier import dismissed_points, earlier_review, remember, reviews_file
 from synapse.prepare.material import gather, refuse_secrets
 from synapse.prepare.settings import adjusted_recipe, settle, with_lenses
 from synapse.project.document import Document
@@ -24,7 +24,7 @@ from synapse.session.access import access_of
 from synapse.session.creation import check_unused, create
 from synapse.session.folder import PROBLEM, Session
 from synapse.session.material import Earlier, Material
-from synapse.session.places import reachable, too_wide
+from synapse.session.places import owner, reachable, too_wide
 from synapse.session.problem import Problem, read_problem, title_of
 from synapse.session.recipe import Recipe
 from synapse.session.records import Access, Record, Settings
@@ -85,6 +85,12 @@ def draft(source: str | Path, options: Options) -> Draft:
 
 def draft_again(old: Session, options: Options, follow_up: str | Path | None = None) -> Draft:
     """A session like an old one, from today's prompts: on the same problem, or on a follow-up to it."""
+    new, home = _draft_again(old, options, follow_up), owner(old.folder)
+    beside_old = home and not options.out and options.here.is_relative_to(home)  # even if asked for in a subfolder
+    return replace(new, options=structs.replace(new.options, cwd=home)) if beside_old else new
+
+
+def _draft_again(old: Session, options: Options, follow_up: str | Path | None) -> Draft:
     follow_up_problem = None if follow_up is None else _read(follow_up, options)
     options = with_lenses(options)
     if not old.by_agent:
@@ -99,7 +105,9 @@ def draft_again(old: Session, options: Options, follow_up: str | Path | None = N
         new,
         title=record.title,
         follows=record.follows,
-        settings=structs.replace(new.settings, earlier_review=record.settings.earlier_review),
+        settings=structs.replace(
+            new.settings, earlier_review=record.settings.earlier_review, dismissed=dismissed_points(old)
+        ),
         # Its own decisions, recorded since, must not settle it.
         material=structs.replace(new.material, decisions=old.material.decisions, branch=old.material.branch),
     )
@@ -168,6 +176,8 @@ def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Dr
         raise BadInput(f"{problem.name} is empty. State what you want opinions on.")
 
     settings, notes = settle(text, recipe, own, config, library)
+    if options.verify and not project:
+        notes.append("Nothing is verified, since no project is read.")
     access = Access(project, own.web, own.allow_secrets, config_file)
     new = Draft(
         text, title or title_of(text), settings, material, access, given, library, options.budget, warnings, notes

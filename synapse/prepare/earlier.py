@@ -10,7 +10,7 @@ from pathlib import Path
 from synapse.debate.stored import load_result
 from synapse.errors import SynapseError
 from synapse.files import digest, read_text
-from synapse.report.view import view
+from synapse.report.view import Point, view
 from synapse.session.access import state_folder
 from synapse.session.folder import Session
 from synapse.session.records import EarlierReview, Task
@@ -41,16 +41,28 @@ def earlier_review(reviews: Path) -> EarlierReview | None:
     return None
 
 
-def _points(session: Session) -> list[Task]:
-    """Its own points, and those of the reviews before it that are dismissed or not known to be fixed."""
+def dismissed_points(session: Session) -> list[Task]:
+    """What the person dismissed in it, or in the session that it is a rerun of."""
+    if session.record.state != "finished":
+        return session.record.settings.dismissed
     result = load_result(session)
-    shown, before = view(result), session.record.settings.earlier_review
-    points = [*(point for point in shown.points() if point.dismissed is not None), *shown.standing()]
-    tasks = [Task(one.text, one.weight, [claim.text for claim in one.claims], one.dismissed) for one in points]
-    unfixed = {point.point for point in result.earlier_points if point.state != "done"}
-    for number, task in enumerate(before.points if before else [], 1):
-        if task.text in unfixed or (task.dismissed is not None and number not in session.record.repeated):
-            tasks.append(task)
+    said = {claim.text for claim in result.claims()}
+    inherited = [task for task in session.record.settings.dismissed if said.isdisjoint(task.quotes)]
+    return [*(as_task(point) for point in view(result).points() if point.dismissed is not None), *inherited]
+
+
+def as_task(point: Point) -> Task:
+    quotes, places = [claim.text for claim in point.claims], [point.location] if point.location else []
+    return Task(point.text, point.weight, quotes, places, point.dismissed)
+
+
+def _points(session: Session) -> list[Task]:
+    """What is dismissed in it or in the reviews before it, then what stands."""
+    before, repeated = session.record.settings.earlier_review, session.record.repeated
+    older = [task for number, task in enumerate(before.points if before else [], 1) if number not in repeated]
+    standing = [as_task(point) for point in view(load_result(session)).standing() if not point.repeats_verdict]
     return [
-        task for at, task in enumerate(tasks) if at < MOST_POINTS or task.weight != "note" or task.dismissed is not None
+        *dismissed_points(session),
+        *(task for task in older if task.dismissed is not None),
+        *(task for at, task in enumerate(standing) if at < MOST_POINTS or task.weight != "note"),
     ]

@@ -9,11 +9,12 @@ from msgspec import structs
 from synapse.briefs.library import Library
 from synapse.config import Config
 from synapse.consensus.count import quorum
-from synapse.errors import BadInput, suggest
+from synapse.errors import BadInput
 from synapse.files import read_text
 from synapse.models.pool import Pool
 from synapse.options import DEFAULT_RECIPE, Options, layered
 from synapse.prepare.seats import chains, seat_panel
+from synapse.report.gate import check_conditions
 from synapse.session.problem import as_source
 from synapse.session.recipe import Recipe
 from synapse.session.records import RULES, Settings
@@ -28,13 +29,7 @@ def adjusted_recipe(library: Library, options: Options) -> Recipe:
     recipe = library.recipe(recipe_name(options))
     stated = {key: value for key in Recipe.__struct_fields__ if (value := getattr(options, key, None)) is not None}
     recipe = structs.replace(recipe, **stated)
-    possible = [*(["conflict"] if recipe.verdict != "none" else []), *map(str.lower, recipe.choices)]
-    if recipe.verdict in ("synthesis", "judge"):
-        possible.append("must")
-    for condition in options.fail_on:
-        if condition.lower() not in possible:
-            fix = suggest(condition, possible) if possible else "Use a recipe with a verdict or with choices."
-            raise BadInput(f'--fail-on "{condition}" can never hold in this recipe. {fix}')
+    check_conditions(options.fail_on, recipe.verdict, recipe.choices)
     return recipe
 
 

@@ -63,7 +63,7 @@ def _lines(report: str, result: Result, start: int) -> Iterator[_Line]:
             side = f"option {found[1]} of conflict {conflict}"
         elif titles.get(title) == "an agreement" and not _QUOTE.match(line) and not line.startswith(" "):
             point = _POINT.search(line) or point
-        if title not in ("what we learned", "seats"):
+        if title not in ("what we learned", "seats", "behind the earlier points"):
             yield _Line(number, line, titles.get(title), side, point)
 
 

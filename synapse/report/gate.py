@@ -1,10 +1,21 @@
 """The gate: why `--fail-on` holds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from synapse.consensus.markdown import clip
-from synapse.consensus.result import Result
+from synapse.consensus.result import Result, Verdict
+from synapse.errors import BadInput, suggest
 from synapse.report.view import view
+
+
+def check_conditions(conditions: Iterable[str], verdict: Verdict, choices: Sequence[str]) -> None:
+    """Refuse a condition that could never hold, since such a gate would pass anything."""
+    possible = [choice.lower() for choice in choices]
+    possible += {"none": [], "majority": ["conflict"]}.get(verdict, ["conflict", "must"])
+    for condition in conditions:
+        if condition.lower() not in possible:
+            fix = suggest(condition, possible) if possible else "Use a recipe with a verdict or with choices."
+            raise BadInput(f'--fail-on "{condition}" can never hold in this recipe. {fix}')
 
 
 def failing(result: Result, conditions: Iterable[str]) -> list[str]:
@@ -12,6 +23,7 @@ def failing(result: Result, conditions: Iterable[str]) -> list[str]:
     wanted = {condition.lower() for condition in conditions}
     if not wanted:
         return []
+    check_conditions(wanted, result.verdict, list(result.choices))
     reasons = [f"{seat.name} did not answer" for seat in result.seats if not seat.answered]
     if result.unseen:
         reasons.append(f"no seat saw all of {', '.join(result.unseen)}")
@@ -21,10 +33,10 @@ def failing(result: Result, conditions: Iterable[str]) -> list[str]:
         reasons.append("the seats' positions were not compared")
     if "must" in wanted:
         shown = view(result)
-        musts = [point for point in shown.standing() + shown.still_open if point.weight == "must"]
+        musts = [point for point in shown.standing() if point.weight == "must"]
         reasons += [f"a must stands: {clip(point.text, 160)}" for point in musts]
         accepted = len(next(iter(result.choices.values()), [])) == len(result.seats)
-        nothing_to_weigh = accepted and all(point.repeats_verdict for point in shown.points())
+        nothing_to_weigh = accepted and all(one.position for one in result.claims())
         if not (musts or result.weighed or nothing_to_weigh):
             reasons.append("no lead weighed the points")
     if choices := wanted - {"conflict", "must"}:

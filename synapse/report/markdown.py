@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 from synapse.consensus.markdown import fences, inline, one_line, quoted
 from synapse.consensus.result import Claim, Result, Verification
 from synapse.report.ticks import FACT, set_dismissal
-from synapse.report.view import Labelled, Point, ShownConflict, View, tally, view
-from synapse.report.wording import dollars, plural, spent
-
-__all__ = ["answer_only", "dollars", "page_of", "plural", "render", "spent", "tally"]
+from synapse.report.view import Labelled, Point, ShownConflict, View, view
+from synapse.report.wording import spent
 
 LONG_QUOTE = 500
 """A longer claim keeps its paragraphs and lists where it is cited."""

@@ -21,11 +21,11 @@ _NOWHERE = Location(".synapse", 1, 1)
 def sarif(result: Result) -> str:
     shown, results, before = view(result), [], Counter[str]()
     conditions = shown.conditions()
-    for point in shown.standing() + shown.still_open:
+    for point in shown.standing():
         if point.repeats_verdict:
             continue
         place = point.location or _NOWHERE
-        option = conditions.get(point.claims[0].id) if point.claims else None
+        option = conditions.get(point.claims[0].id)
         lines = [f"{f'If “{option}”: ' if option else ''}{point.text} ({', '.join([point.backing, *point.remarks])})"]
         lines += [f"{claim.seat} ({claim.id}): {claim.text}" for claim in point.claims]
         # In a message, SARIF reads square brackets as a link.

@@ -160,7 +160,7 @@ def set_dismissal(report: str, ids: list[str], why: str | None) -> str:
 
 def apply_ticks(result: Result, report: str, strict: bool) -> None:
     """Set the decisions and dismissals. The person decided from the report, so where its words differ, they stand."""
-    dismissals, claims = read_dismissals(report), {claim.id: claim for claim in result.claims()}
+    dismissals, claims = read_dismissals(report), {claim.id: claim for claim in (*result.claims(), *result.carried)}
     if strict and (unknown := dismissals.keys() - claims.keys()):
         raise BadInput(f"consensus.md lists {min(unknown)} as dismissed, but no claim has that ID. Mend the line.")
     for claim in claims.values():

@@ -62,7 +62,7 @@ class Point:
 
 @dataclass(frozen=True)
 class PointList:
-    kind: Literal["agreements", "findings"]
+    kind: Literal["agreements", "findings", "earlier points"]
     title: str
     points: list[Point]
     """All of them, the weightiest first. The page draws those that are `on_page`."""
@@ -148,9 +148,7 @@ class View:
     conflicts: list[ShownConflict]
     sections: list[PointList]
     earlier: list[Labelled]
-    """What became of the last review's points that no seat made again."""
-    still_open: list[Point]
-    """Those of them that are not known to be fixed. They have no claims in this session."""
+    """The last review's points that are fixed."""
     objected: bool
     """Whether the critic found fault."""
     rest: str
@@ -190,9 +188,7 @@ def view(result: Result, report: str = "") -> View:
     positions = [Labelled(seat.name, clip(seat.position, 300)) for seat in result.seats if unsorted and seat.position]
     sections = maker.sections(side_by_side, hide_positions=alone or unsorted)
     passages = maker.passages()
-    states = {"done": "Fixed", "open": "Still open", "unsure": "Not sure"}
     objected = bool(result.critique) and not result.critique.lower().lstrip('*"“ ').startswith("no objection")
-    left = [one for one in result.earlier_points if one.state != "done"]
     shown = View(
         title=result.title or "Consensus",
         warnings=_warnings(result, objected),
@@ -204,8 +200,7 @@ def view(result: Result, report: str = "") -> View:
         replies=passages if side_by_side else [],
         conflicts=conflicts,
         sections=sections,
-        earlier=[Labelled(states[point.state], point.point) for point in result.earlier_points],
-        still_open=[Point(one.point, one.weight, [], "the last review", [], since="open") for one in left],
+        earlier=[Labelled("Fixed", point.point) for point in result.earlier_points if point.state == "done"],
         objected=objected,
         rest="",
         evidence=Evidence(
@@ -224,7 +219,10 @@ def view(result: Result, report: str = "") -> View:
         for point in shown.points()
         if not (point.on_page or point.repeats_verdict or (quoted_above and point.claims[0].position))
     ]
-    return shown if side_by_side else replace(shown, rest=_rest(off_page))
+    fallen = [point for point in off_page if not point.stands]
+    if shown.answer and result.verdict == "synthesis" and any(point.weight != "note" for point in fallen):
+        shown = replace(shown, answer=f"{shown.answer}\n\nThat was written before a point was refuted or dismissed.")
+    return replace(shown, rest=_rest(fallen if side_by_side else off_page))
 
 
 def headline(result: Result) -> Headline:
@@ -294,7 +292,7 @@ def _verification(claims: Iterable[Claim]) -> Verification | None:
 class _Maker:
     def __init__(self, result: Result) -> None:
         self.result, self.claims = result, by_id(result.claims())
-        paths = {location.path for claim in result.claims() for location in claim.locations}
+        paths = {location.path for claim in (*result.claims(), *result.carried) for location in claim.locations}
         self.namesakes = Counter(map(basename, paths))
 
     def point(self, text: str, weight: Weight, seats: list[str], claims: list[Claim], *more: str) -> Point:
@@ -350,8 +348,14 @@ class _Maker:
         sections = [
             PointList("agreements", result.layout.agreements, [point for point in points if len(point.seats) > 1]),
             PointList("findings", lone, [point for point in points if len(point.seats) == 1]),
+            PointList("earlier points", "From the last review", [self._carried(one) for one in result.carried]),
         ]
         return [section for section in sections if section.points]
+
+    def _carried(self, claim: Finding) -> Point:
+        point = self.point(claim.point, claim.weight, [claim.seat], [claim])
+        checked = claim.verification and claim.verification.verdict == "holds"
+        return replace(point, remarks=("still open" if checked else "not known to be fixed",))
 
     def _rank(self, point: Point) -> tuple[int, ...]:
         """Weight, then backing. Of the findings, those that the lead picked lead, then those that a seat gave first."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from synapse.consensus.result import Weight
+from synapse.consensus.result import Location, Weight
 from synapse.options import MAX_SEATS, Options
 from synapse.session.recipe import Name, Recipe
 
@@ -33,6 +33,7 @@ class Task(Struct, frozen=True):
     text: str
     weight: Weight
     quotes: list[str] = []
+    locations: list[Location] = []
     dismissed: str | None = None
 
 
@@ -60,6 +61,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     persona: str = ""
     effort: Literal["low", "medium", "high"] | None = None
     earlier_review: EarlierReview | None = None
+    dismissed: list[Task] = []
+    """In a rerun, what the person had dismissed."""
     rules: int = 1
 
     @property

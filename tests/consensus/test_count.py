@@ -9,7 +9,8 @@ from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Seat
 from synapse.consensus.synthesis import parse_synthesis
 from synapse.report.audit import audit
-from synapse.report.markdown import render, tally
+from synapse.report.markdown import render
+from synapse.report.view import tally
 from tests.panel import opinion
 
 LETTERS = {"ann": "A", "bob": "B", "cy": "C"}

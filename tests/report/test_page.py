@@ -7,7 +7,7 @@ import pytest
 
 import synapse
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.result import Rechecked, Verification
+from synapse.consensus.result import Finding, Rechecked, Verification
 from synapse.report.gate import failing
 from synapse.report.markdown import answer_only, page_of, render
 from synapse.report.sarif import sarif
@@ -56,12 +56,15 @@ def test_a_refuted_point_leaves_the_page_and_a_fact_shows_what_was_found(result)
 
 
 def test_a_second_review_lists_what_is_fixed_and_leaves_dismissed_points_off(result):
-    result.earlier_points = [Rechecked("Close the file", "must", "done", ""), Rechecked("Lock it", "must", "open", "")]
+    result.earlier_points = [Rechecked("Close the file", "must", "done", "")]
+    result.carried = [Finding("LR1", "last-review", "It races.", point="Lock it", weight="must")]
     claim(result, "cache").dismissed = "It is tiny."
     claim(result, "LEEWAY").since = "new"
     report = render(result)
     page = page_of(report)
-    assert "**Fixed**: Close the file" in page and "**Still open**: Lock it" in page and "`auth.py:2`, new)" in page
+    assert (
+        "**Fixed**: Close the file" in page and "**Must:** Lock it (last-review" in page and "`auth.py:2`, new)" in page
+    )
     assert "cache" not in page and "1 dismissed point" in page and report.endswith(": It is tiny.\n")
     assert "a must stands: Lock it" in failing(result, ["must"])
 

@@ -67,6 +67,9 @@ def synthesis(debate: Debate) -> Batches:
             claim.since = "open" if number in debate.repeated else "new"
             if number in debate.repeated:
                 claim.dismissed = review.points[number - 1].dismissed
+    reasons = {quote: task.dismissed for task in settings.dismissed for quote in task.quotes}
+    for claim in result.claims():
+        claim.dismissed = reasons.get(claim.text, claim.dismissed)
 
 
 def _step(debate: Debate) -> SynthesisStep:

@@ -12,7 +12,7 @@ from msgspec import convert
 
 from synapse.briefs.step import Step, filler
 from synapse.consensus.opinion import spoken
-from synapse.consensus.result import Claim, Rechecked, Verification
+from synapse.consensus.result import Claim, Finding, Rechecked, Verification
 from synapse.debate.state import Batches, Debate, Locate
 from synapse.session.records import Task
 
@@ -105,15 +105,25 @@ def verification(debate: Debate) -> Batches:
         for id, (verdict, evidence) in step.verdicts(locate).items():
             claims[id].verification = convert({"verdict": verdict, "model": model, "evidence": evidence}, Verification)
     result.earlier_points = recheck.states(locate)
+    left = [pair for pair in zip(recheck.tasks, result.earlier_points, strict=True) if pair[1].state != "done"]
+    for number, (task, found) in enumerate(left, 1):
+        carried = Finding(f"LR{number}", "last-review", (task.quotes or [task.text])[0], point=task.text)
+        carried.weight, carried.since = task.weight, "open"
+        carried.locations = locate(found.evidence) or task.locations
+        if recheck.call:
+            is_open = found.state == "open"
+            carried.verification = Verification("holds" if is_open else "unsure", recheck.call.who, found.evidence)
+        result.carried.append(carried)
 
 
 def _steps(debate: Debate) -> list[VerificationStep]:
-    """One call for each model that checks. A point goes to the first model that had no part in it, if there is one."""
+    """One call for each model that checks. A point goes to the first model that neither made nor voted on it."""
     models = debate.models()
     shares: dict[str, list[dict[str, Any]]] = {}
     for claims in _doubtful(debate):
+        involved = {models[vote.seat] for claim in claims for vote in claim.votes}
         authors = {models[claim.seat] for claim in claims}
-        checker = next((seat for seat, model in models.items() if model not in authors), next(iter(models)))
+        checker = min(models, key=lambda seat: (models[seat] in authors, models[seat] in involved))
         shares.setdefault(checker, []).extend({"id": claim.id, "text": claim.text, "quotes": []} for claim in claims)
     return [VerificationStep(seat, [models[seat]], {"points": points}) for seat, points in shares.items()]
 
