@@ -92,7 +92,7 @@ class ResultScreen(BaseScreen):
 
     def on_mount(self) -> None:
         self.look()
-        self.set_interval(0.25, self.look)
+        self.set_interval(0.1, self.look)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         on_page = self.tab in ("page", "evidence")

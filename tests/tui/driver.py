@@ -16,6 +16,8 @@ from synapse.tui.app import SynapseApp
 class Driver:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
+        self.painted = self.read = None
+        self.app.post_display_hook = lambda: setattr(self, "painted", object())
 
     @property
     def segments(self):
@@ -23,14 +25,18 @@ class Driver:
 
     @property
     def text(self):
-        return "\n".join("".join(segment.text for segment in row) for row in self.segments)
+        """It is read again only once the screen has changed, which makes polling it cheap."""
+        now = self.app.screen, self.painted
+        if not self.read or self.read[0] != now:
+            self.read = now, "\n".join("".join(segment.text for segment in row) for row in self.segments)
+        return self.read[1]
 
     async def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.text}"
             assert self.app.is_running, "the app has ended"
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.005)
 
     async def see(self, *texts):
         await self.until(lambda: all(map(self.text.__contains__, texts)))
