@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from textual._compositor import Compositor
 
 from tests.mock import Mock
 from tests.models.providers import give_keys, isolate, serve
@@ -15,6 +16,12 @@ def mock(monkeypatch, no_user_settings, tmp_path):
         isolate(monkeypatch, mock)
         monkeypatch.setenv("PATH", str(tmp_path / "bin"))
         yield mock
+
+
+@pytest.fixture(autouse=True)
+def no_terminal(monkeypatch):
+    """The driver draws the screen when it reads it, so frames for a terminal that is not there are not drawn."""
+    monkeypatch.setattr(Compositor, "render_update", lambda *arguments, **more: None)
 
 
 @pytest.fixture
