@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from synapse.catalog.cache import load_cached, save_cached
 from synapse.models.cli.copilot import Copilot
-from synapse.models.cli.subscription import dig
+from synapse.models.cli.records import dig
 from synapse.models.http.endpoints import MAKERS, of_provider, openrouter_slug
 
 CREDIT = "Intelligence: the Artificial Analysis Intelligence Index (artificialanalysis.ai), via OpenRouter."

@@ -17,7 +17,7 @@ from synapse.models.base import CallError
 from synapse.models.causes import tail
 from synapse.models.cli.opencode import installed_kind
 from synapse.models.cli.opencode_2 import Version2
-from synapse.models.cli.subscription import Json, commented_json, dig, own_settings
+from synapse.models.cli.records import Json, commented_json, dig, own_settings
 from synapse.models.http.endpoints import VARIABLES
 from synapse.setup.agents import AGENTS, Agent
 

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
 from synapse.models.causes import classify, failure, redacted
-from synapse.models.cli.subscription import Json, Subscription, dig, own_settings, record, records, report_tool
+from synapse.models.cli.records import Json, dig, own_settings, record, records
+from synapse.models.cli.subscription import Subscription, report_tool
 from synapse.models.cli.withheld import Rule, absolute_rule, rule
 
 _FLAGS = (

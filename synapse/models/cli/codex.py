@@ -10,7 +10,8 @@ from pathlib import Path
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
 from synapse.models.causes import classify, failure, redacted
-from synapse.models.cli.subscription import Json, Subscription, dig, located, own_settings, record
+from synapse.models.cli.records import Json, dig, own_settings, record
+from synapse.models.cli.subscription import Subscription, located
 from synapse.models.cli.withheld import Rule, absolute_rule, rule
 from synapse.models.retries import LONGEST_WAIT
 

@@ -17,16 +17,8 @@ from typing import Any
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
 from synapse.models.causes import classify, failure
-from synapse.models.cli.subscription import (
-    Json,
-    Subscription,
-    Transcript,
-    commented_json,
-    dig,
-    own_settings,
-    records,
-    report_tool,
-)
+from synapse.models.cli.records import Json, commented_json, dig, own_settings, records
+from synapse.models.cli.subscription import Subscription, Transcript, report_tool
 
 _FLAGS = (
     *("--output-format=json", "--deny-tool=write", "--deny-tool=shell", "--disallow-temp-dir", "--no-ask-user"),

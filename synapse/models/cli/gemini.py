@@ -18,17 +18,8 @@ from synapse.files import write_text
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Listed, Reply
 from synapse.models.causes import classify, failure
-from synapse.models.cli.subscription import (
-    Json,
-    Subscription,
-    Transcript,
-    commented_json,
-    dig,
-    located,
-    own_settings,
-    records,
-    report_tool,
-)
+from synapse.models.cli.records import Json, commented_json, dig, own_settings, records
+from synapse.models.cli.subscription import Subscription, Transcript, located, report_tool
 from synapse.models.cli.withheld import Rule, rule
 
 _FLAGS = ("-o", "stream-json", "--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none")

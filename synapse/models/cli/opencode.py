@@ -1,22 +1,23 @@
 """opencode: a read-only agent on the user's own providers, with one server for the whole session."""
 
 import asyncio
-import re
 from contextlib import AsyncExitStack, suppress
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Harness, Listed, Notify, Reply
-from synapse.models.causes import FIXES, redacted
+from synapse.models.causes import failure, redacted
 from synapse.models.cli.opencode_1 import Version1
 from synapse.models.cli.opencode_2 import Version2
 from synapse.models.cli.opencode_rules import Permission, read_rules
-from synapse.models.cli.opencode_server import AGENT, CHECK, Offer, Server
+from synapse.models.cli.opencode_server import AGENT, CHECK, ServedModel, Server
 from synapse.models.cli.opencode_turn import LOGIN, Turn
-from synapse.models.cli.subscription import own_settings
-from synapse.models.cli.withheld import forbidden, without
+from synapse.models.cli.records import own_settings
+from synapse.models.cli.subscription import numbers, too_old
+from synapse.models.cli.withheld import answer_within
 
 START_LIMIT = 120
 CLEANUP_LIMIT = 5
@@ -31,7 +32,7 @@ class Opencode(Harness):
     def __init__(self) -> None:
         self._stack = AsyncExitStack()
         self._starting: asyncio.Task[Server] | None = None
-        self._offers: dict[str, Offer] = {}
+        self._offers: dict[str, ServedModel] = {}
         self._default = ""
         self._permissions: list[Permission] = []
 
@@ -90,22 +91,17 @@ class Opencode(Harness):
 
     async def ask(self, model: str, call: Call) -> Reply:
         server, name = await self._server(), model or self._default
-        withheld, notes = [], []
-        if call.project:
-            original = (call.original or call.project).resolve()
-            rules = read_rules(original, self._permissions)
-            withheld = await asyncio.to_thread(forbidden, call.project, original, rules)
-        variant = call.effort if call.effort in self._offers[name].variants else None
-        if call.effort and not variant:
-            notes.append(f'opencode has no "{call.effort}" variant of {name}, so it ran at its usual effort')
-        with without(call, withheld) as allowed:
-            text, cut_off = await _take(server, Turn(allowed, name, variant), self._permissions)
+        rules = partial(read_rules, theirs=self._permissions)
+        return await answer_within(rules, "opencode", call, partial(self._answer, server, name))
+
+    async def _answer(self, server: Server, name: str, call: Call) -> Reply:
+        variant, note = call.effort, None
+        if variant and variant not in self._offers[name].variants:
+            variant, note = None, f'opencode has no "{call.effort}" variant of {name}, so it ran at its usual effort'
+        text, cut_off = await _take(server, Turn(call, name, variant), self._permissions)
         if cut_off and not text.strip():
-            raise CallError(Cause.CUT_OFF, "the model reached its output limit with no answer", FIXES[Cause.CUT_OFF])
-        if withheld:
-            text = text.replace(str(allowed.project), str(call.project))
-            notes.append(f"Withheld from opencode: {redacted(', '.join(path.as_posix() for path in withheld))}")
-        return Reply(text, model=f"opencode:{name}", cut_off=cut_off, note=". ".join(notes) or None)
+            raise failure(Cause.CUT_OFF, "the model reached its output limit with no answer")
+        return Reply(text, model=f"opencode:{name}", cut_off=cut_off, note=note)
 
     async def check(self) -> str | None:
         await installed_kind()
@@ -139,15 +135,10 @@ async def installed_kind() -> type[Server]:
     version = await _version()
     if not version:
         raise CallError(Cause.FAILED, "`opencode --version` gave no version", CHECK)
-    kind = Version2 if _numbers(version) >= [2] else Version1
-    if _numbers(version) < _numbers(kind.oldest):
-        detail = f"Synapse needs opencode {kind.oldest} or later, and this is {version}"
-        raise CallError(Cause.OUTDATED, detail, "Update it: opencode upgrade")
+    kind = Version2 if numbers(version) >= [2] else Version1
+    if error := too_old("opencode", version, kind.oldest, "opencode upgrade"):
+        raise error
     return kind
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 async def _take(server: Server, turn: Turn, permissions: list[Permission]) -> tuple[str, bool]:
@@ -194,7 +185,7 @@ def _usage(session: Any) -> Reply:
     )
 
 
-def _listed(offer: Offer) -> Listed:
+def _listed(offer: ServedModel) -> Listed:
     prices = offer.cost.get("input"), offer.cost.get("output")
     price_in, price_out = prices if any(prices) else (None, None)
     return Listed(offer.name, offer.name.partition("/")[0], price_in, price_out, offer.limit["context"] or None)

@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 from synapse.models import process
 from synapse.models.base import Cause
 from synapse.models.cli.opencode_rules import Permission, for_seat, parsed
-from synapse.models.cli.opencode_server import AGENT, Offer, Server
+from synapse.models.cli.opencode_server import AGENT, ServedModel, Server
 from synapse.models.cli.opencode_turn import Turn, failure
-from synapse.models.cli.subscription import dig, located, report_tool
+from synapse.models.cli.records import dig
+from synapse.models.cli.subscription import located, report_tool
 
 _CAUSES = {
     "ProviderAuthError": Cause.NOT_LOGGED_IN,
@@ -32,9 +33,9 @@ class Version1(Server):
         "agent": {AGENT: {"mode": "primary", "prompt": " ", "permission": {"*": "deny"}}},
     }
 
-    async def offers(self) -> list[Offer]:
+    async def offers(self) -> list[ServedModel]:
         return [
-            Offer(f"{provider['id']}/{name}", model["cost"], model["limit"], list(model.get("variants", ())))
+            ServedModel(f"{provider['id']}/{name}", model["cost"], model["limit"], list(model.get("variants", ())))
             for provider in (await self.request("/config/providers"))["providers"]
             for name, model in provider["models"].items()
         ]

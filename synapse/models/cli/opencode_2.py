@@ -16,9 +16,10 @@ import platformdirs
 from synapse.files import write_text
 from synapse.models.base import CallError, Cause
 from synapse.models.cli.opencode_rules import Permission, for_seat, parsed
-from synapse.models.cli.opencode_server import AGENT, Offer, Server
+from synapse.models.cli.opencode_server import AGENT, ServedModel, Server
 from synapse.models.cli.opencode_turn import Turn, failure
-from synapse.models.cli.subscription import commented_json, dig, located, report_tool
+from synapse.models.cli.records import commented_json, dig
+from synapse.models.cli.subscription import located, report_tool
 
 _CAUSES = {
     "provider.no-route": Cause.UNKNOWN_MODEL,
@@ -63,11 +64,11 @@ class Version2(Server):
         reply = await super().request(path, body, method)
         return reply.get("data", reply) if isinstance(reply, dict) else reply
 
-    async def offers(self) -> list[Offer]:
+    async def offers(self) -> list[ServedModel]:
         offers = []
         for model in await self.request("/model"):
             variants = [variant["id"] for variant in model["variants"]]
-            offers.append(Offer(_name(model), next(iter(model["cost"]), {}), model["limit"], variants))
+            offers.append(ServedModel(_name(model), next(iter(model["cost"]), {}), model["limit"], variants))
         await self._refuse_skipped_config()
         return offers
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synapse.models.base import Call
-from synapse.models.cli.subscription import commented_json, dig, own_settings
+from synapse.models.cli.records import commented_json, dig, own_settings
 from synapse.models.cli.withheld import Rule
 
 KEYS = {1: ("permission", "pattern", "action"), 2: ("action", "resource", "effect")}

@@ -30,7 +30,7 @@ _VARIABLES = {
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServedModel:
     """A model as opencode lists it. Where it does not know a price or a limit, it writes 0."""
 
     name: str
@@ -70,7 +70,7 @@ class Server(ABC):
         """The empty folder to run in."""
 
     @abstractmethod
-    async def offers(self) -> list[Offer]: ...
+    async def offers(self) -> list[ServedModel]: ...
 
     @abstractmethod
     async def usual_model(self) -> str:

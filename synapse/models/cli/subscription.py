@@ -1,24 +1,18 @@
 """What claude, codex, copilot and gemini share: a vendor's own CLI, run once for each call on the user's login."""
 
-import json
 import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from synapse.errors import BadInput
-from synapse.files import MB, read_text
 from synapse.models import process
 from synapse.models.base import Call, CallError, Cause, Harness, Reply
-from synapse.models.causes import redacted, tail
+from synapse.models.causes import tail
+from synapse.models.cli.records import Json, dig, records
 from synapse.models.cli.withheld import Rule, answer_within
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,10 +47,7 @@ class Subscription(Harness):
         return await process.version(self.program)
 
     def outdated(self, version: str | None) -> CallError | None:
-        if not version or _numbers(version) >= _numbers(self.least_version):
-            return None
-        detail = f"Synapse needs {self.program} {self.least_version} or later, and this is {version}"
-        return CallError(Cause.OUTDATED, detail, f"Update it: npm install -g {self.package}@latest")
+        return too_old(self.program, version, self.least_version, f"npm install -g {self.package}@latest")
 
     def takes_effort(self, model: str) -> bool:
         return True
@@ -118,7 +109,14 @@ class Subscription(Harness):
         return Transcript(events, child.code, stderr, last_words, prose)
 
 
-def _numbers(version: str) -> list[int]:
+def too_old(program: str, version: str | None, least: str, update: str) -> CallError | None:
+    if not version or numbers(version) >= numbers(least):
+        return None
+    detail = f"Synapse needs {program} {least} or later, and this is {version}"
+    return CallError(Cause.OUTDATED, detail, f"Update it: {update}")
+
+
+def numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
@@ -133,41 +131,3 @@ def report_tool(call: Call, arguments: object) -> None:
 def located(call: Call) -> str:
     """The brief, for a CLI that runs outside the snapshot."""
     return f"{call.brief}\n\n{call.location}" if call.project and call.location else call.brief
-
-
-def record(text: str) -> Json:
-    """The JSON object that the text holds, or an empty one."""
-    with suppress(ValueError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    return {}
-
-
-def records(text: str) -> list[Json]:
-    """The JSON objects in output that has one to a line."""
-    return [found for line in text.split("\n") if (found := record(line))]
-
-
-def own_settings(path: Path, parse: Callable[[str], object] = json.loads) -> Json:
-    """A CLI's own settings. A file that cannot be read is an error, since it may say who pays."""
-    try:
-        text = read_text(path, 100 * MB) if path.exists() else ""
-        settings = parse(text) if text.strip() else {}
-    except (BadInput, ValueError) as error:
-        raise CallError(Cause.FAILED, redacted(f"cannot read {path}: {error}"), "Correct that file.") from None
-    if not isinstance(settings, dict):
-        raise CallError(Cause.FAILED, f"{path} holds no settings", "Correct that file.")
-    return settings
-
-
-def commented_json(text: str) -> object:
-    import json_repair
-
-    return json_repair.loads(text)
-
-
-def dig(data: object, *keys: str) -> Any:
-    """The value under the nested keys, or None."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data

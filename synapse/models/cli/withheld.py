@@ -46,8 +46,8 @@ async def answer_within(
     withheld = []
     if call.project:
         original = (call.original or call.project).resolve()
-        withheld = await asyncio.to_thread(forbidden, call.project, original, rules(original))
-    with without(call, withheld) as allowed:
+        withheld = await asyncio.to_thread(_forbidden, call.project, original, rules(original))
+    with _without(call, withheld) as allowed:
         reply = await answer(allowed)
     if not withheld:
         return reply
@@ -56,14 +56,14 @@ async def answer_within(
     return replace(reply, text=reply.text.replace(str(allowed.project), str(call.project)), note=note)
 
 
-def forbidden(snapshot: Path, original: Path, rules: Sequence[Rule]) -> list[Path]:
+def _forbidden(snapshot: Path, original: Path, rules: Sequence[Rule]) -> list[Path]:
     """The snapshot's files that a rule forbids, relative to its top."""
     names = (path.relative_to(snapshot) for path in snapshot.rglob("*") if path.is_file()) if rules else ()
     return sorted(name for name in names if any(forbids(original / name) for forbids in rules))
 
 
 @contextmanager
-def without(call: Call, names: Sequence[Path]) -> Iterator[Call]:
+def _without(call: Call, names: Sequence[Path]) -> Iterator[Call]:
     """The same call, on a copy of its snapshot that lacks these files."""
     if not (call.project and names):
         yield call
