@@ -78,7 +78,7 @@ async def _run(
     try:
         async with calling(session, access, options, listener, pool) as caller:
             caller.reuse, snapshot = reuse, caller.briefs.snapshot
-            for note in [*record.warnings, *record.notes, *(snapshot.notes if snapshot else ())]:
+            for note in [*record.warnings, *record.notes, *(snapshot.summary if snapshot else ())]:
                 caller.say(note)
             if not any(call.stage == "opinion" for call in record.calls):
                 await _before_first_call(caller)

@@ -107,7 +107,7 @@ async def _ask(session: Session, tasks: list[Task], options: Options, listener: 
     try:
         async with calling(attempt, access, structs.replace(options, cwd=session.home(options)), listener) as caller:
             snapshot = caller.briefs.snapshot
-            for note in snapshot.notes if snapshot else ():
+            for note in snapshot.summary if snapshot else ():
                 caller.say(note)
             await caller.ask(step)
             if step.reply is None:

@@ -44,8 +44,8 @@ class Screen:
     @property
     def summary(self) -> list[str]:
         """The notes if they are short, or else one line in their place."""
-        line = f"Masked or left out: {some([*chain(*self._noted.values())], 1)}. See --dry-run or the report."
-        return self.notes if len("".join(self.notes)) <= 160 else [line]
+        line = f"Masked or left out: {some([*chain(*self._noted.values())], 8)}. See --dry-run or the report."
+        return self.notes if len("".join(self.notes)) <= 500 else [line]
 
     def text(self, text: str, name: str, where: str, raw: bytes = b"") -> str:
         """One file's text without its secrets, or a notebook's images. Every line keeps its number.

@@ -164,7 +164,7 @@ def test_many_key_files_are_all_named_and_have_a_short_summary(project, take):
     taken = take(write(project, dict.fromkeys(names, "A=1")))
     assert all(name in "".join(taken.notes) for name in names)
     [line] = taken.summary
-    assert "and 29 more" in line and len(line) < 120
+    assert "and 22 more" in line and len(line) < 240
 
 
 def test_secrets_are_masked_and_every_loss_is_named(project, take):
