@@ -17,10 +17,10 @@ from pathlib import Path
 
 from synapse.consensus.count import count
 from synapse.consensus.ledger import Ledger, letter
-from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Seat
 from synapse.consensus.synthesis import parse_synthesis
 from synapse.evaluate.stats import rate
+from synapse.text import one_line
 
 BRIEF = """# Review of: {title}
 

@@ -106,8 +106,3 @@ def _path(kind: type, value: object) -> Path:
     if not isinstance(value, str):
         raise TypeError("Expected a path")
     return Path(value.replace("\\", "/"))
-
-
-def listed(value: str | Sequence[str] | None) -> list[str]:
-    """A key that takes one value or a list, as a list."""
-    return [value] if isinstance(value, str) else list(value or ())

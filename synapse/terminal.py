@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 from rich.theme import Theme
 
-from synapse.consensus.markdown import literal, printable
+from synapse.text import literal, printable
 
 LONGEST = 100_000
 """Longer text is shown whole but unrendered, which is much quicker."""

@@ -82,6 +82,12 @@ def test_a_review_needs_no_home_that_can_be_written(panel, monkeypatch):
     panel.cli("decide", "review")
 
 
+def test_a_plain_folder_is_read_without_git(panel, monkeypatch):
+    monkeypatch.setenv("PATH", str(panel.log))
+    panel.cli("run", "problem.md")
+    assert panel.calls("opinion")[0]["files"] == ["auth.py", "problem.md"]
+
+
 def test_a_project_on_another_drive_is_stored_by_its_full_path():
     assert _way_to(PureWindowsPath("D:/code"), PureWindowsPath("C:/sessions/one")) == "D:/code"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from synapse.consensus.opinion import spoken
-from synapse.session.records import CallRecord, Chair, step_key
+from synapse.session.records import CallRecord, SeatSettings, step_key
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Step:
     """In the order they are tried."""
     shown: dict[str, Any] = field(default_factory=dict)
     """What its brief shows of the debate, with seats as letters. If this changes, a saved reply is out of date."""
-    chair: Chair | None = None
+    speaker: SeatSettings | None = None
     """The seat whose role and lens it speaks in."""
     round: int = 0
     closes: str = ""
@@ -42,7 +42,7 @@ class Step:
 
     def prompts(self) -> dict[str, str]:
         """Further variables, each of which holds another prompt, by its name."""
-        return {"role": self.chair.role} if self.chair else {}
+        return {"role": self.speaker.role} if self.speaker else {}
 
     def schema(self) -> dict[str, Any] | None:
         """The reply's JSON schema, if it has one."""

@@ -14,8 +14,8 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from synapse.briefs.library import Found, Library
-from synapse.consensus.markdown import fence, one_line, printable
 from synapse.errors import BadInput, SynapseError, suggest
+from synapse.text import fence, one_line, printable
 
 LONGEST_RENDER = 2
 """Seconds of processor time."""

@@ -85,7 +85,7 @@ class Briefs:
             "reading": str(reading),
             "tools": reading != Reading.PASSAGES,
             "small": context is not None and context <= SMALL_CONTEXT,
-            **({"lens": step.chair.lens, "letter": step.chair.letter} if step.chair else {}),
+            **({"lens": step.speaker.lens, "letter": step.speaker.letter} if step.speaker else {}),
             **step.variables(),
         }
         room = context * CHARACTERS_PER_TOKEN if context else None

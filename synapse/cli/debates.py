@@ -166,7 +166,7 @@ def _finish(session: "synapse.Session", flags: Flags, reuse: "synapse.Session | 
         )
     if result.open_conflicts:
         say(f"Decide with: synapse decide {session.handle}")
-    if reasons := synapse.failing(result, flags.options.fail_on or session.record.settings.wishes.fail_on):
+    if reasons := synapse.failing(result, flags.options.fail_on or session.record.settings.options.fail_on):
         say(f"--fail-on holds: {'; '.join(reasons)}.")
         raise typer.Exit(4)
 

@@ -4,11 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 from synapse.cli.output import table
-from synapse.consensus.markdown import clip, one_line
 from synapse.evaluate.metrics import TITLES, Comparison, Cost, Evaluation
 from synapse.evaluate.stats import Change, Rate
 from synapse.files import shown
 from synapse.report.wording import dollars, plural
+from synapse.text import clip, one_line
 
 LEVEL = 0.05
 

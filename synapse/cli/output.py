@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import typer
 
-from synapse.consensus.markdown import one_line, printable
+from synapse.text import one_line, printable
 
 
 def say(text: str) -> None:

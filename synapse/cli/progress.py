@@ -10,9 +10,9 @@ from pathlib import Path
 
 from synapse.api import Event, Listener, stage_title
 from synapse.cli.output import say, table
-from synapse.consensus.markdown import one_line, printable
 from synapse.files import shown
 from synapse.report.wording import dollars
+from synapse.text import one_line, printable
 
 
 def line(event: Event) -> str:

@@ -73,8 +73,8 @@ def _picks(flags: Texts) -> dict[int, int | str]:
 
 
 def _ask(number: int, result: "synapse.Result") -> int | str | None:
-    from synapse.consensus.markdown import clip
     from synapse.report.ticks import read_pick
+    from synapse.text import clip
 
     conflict = synapse.view(result).conflicts[number - 1]
     say(f"\nConflict {number} of {len(result.conflicts)}: {clip(conflict.question, 300)}")

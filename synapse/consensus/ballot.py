@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from synapse.consensus.markdown import fences, prose_lines
 from synapse.consensus.opinion import Opinion, read_sections, spoken
+from synapse.text import fences, prose_lines
 
 Kind = Literal["agree", "dispute", "withdraw"]
 CLAIM_ID = r"[A-Za-z]{1,2}\d{1,6}"

@@ -6,8 +6,8 @@ from functools import cache
 from posixpath import basename, splitext
 from unicodedata import normalize
 
-from synapse.consensus.markdown import UNSPACED
 from synapse.consensus.result import Claim, Location
+from synapse.text import UNSPACED
 
 _LETTER = r"""[^\s`'"()\[\]{}<>,;:*|#=!?“”‘’«»「」。、—–]"""
 _PATH = rf"(?<!{_LETTER})(?<!:)(?P<path>{_LETTER}{{1,300}}+)"

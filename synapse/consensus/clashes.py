@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from synapse.consensus.markdown import UNSPACED
 from synapse.consensus.positions import choice_of
 from synapse.consensus.result import Claim
+from synapse.text import UNSPACED
 
 _YES_OR_NO = re.compile(
     r"[\W_]*(?:(?P<yes>yes|ja|oui|s[íì]|sim|да|是的?|はい)|(?P<no>no|nein|non|não|нет|否|不是?|いいえ))"

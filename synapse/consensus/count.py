@@ -10,7 +10,6 @@ from msgspec.structs import asdict
 from synapse.consensus.clashes import clash, sides_of
 from synapse.consensus.ledger import Ledger
 from synapse.consensus.letters import without_letters
-from synapse.consensus.markdown import clip
 from synapse.consensus.positions import choice_of, equal_groups
 from synapse.consensus.result import (
     WEIGHTS,
@@ -27,6 +26,7 @@ from synapse.consensus.result import (
 )
 from synapse.consensus.synthesis import Group, Split, Synthesis
 from synapse.consensus.verdicts import verdict_of
+from synapse.text import clip
 
 WHICH = "Which position is right?"
 

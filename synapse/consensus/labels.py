@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from synapse.consensus.markdown import prose_lines
+from synapse.text import prose_lines
 
 LABEL = re.compile(
     r"(?:(?P<heading> {0,3}#{1,6} *)|(?P<item>[-*+] +(?=\*\*)|\d[.)] +))?[^\w\s>#`\"'-]{0,4} ?(?:\d[.)] )?[*_]{0,3}"

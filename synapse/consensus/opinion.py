@@ -8,7 +8,6 @@ from functools import lru_cache
 
 from synapse.consensus.json_answer import introduces_json, json_answer
 from synapse.consensus.labels import LABEL, Label, find_labels
-from synapse.consensus.markdown import blocks, fences, plain, prose_lines
 from synapse.consensus.splitting import (
     NOTHING,
     NUMBERED,
@@ -19,6 +18,7 @@ from synapse.consensus.splitting import (
     split_claims,
     under_heading,
 )
+from synapse.text import blocks, fences, plain, prose_lines
 
 _THINKING = re.compile(
     r"^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n.*?^[ \t]*+(?P=fence)"

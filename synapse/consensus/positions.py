@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from synapse.consensus.markdown import WORD_END
+from synapse.text import WORD_END
 
 _CODE = re.compile(r"```[\w+-]*\n(?P<block>.*)\n```|(`+)(?P<span>[^`]+)\2", re.DOTALL)
 _WRAPPED = re.compile(

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from synapse.consensus.markdown import Block, blocks
+from synapse.text import Block, blocks
 
 NUMBERED = re.compile(r" *(?:#+ \W{0,8}(?:[A-Z]\w+ )?\d+[.):]|\*\*(?:(?:\d+|[A-Za-z])[.)] |Claim \d+\b))")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+|$)")

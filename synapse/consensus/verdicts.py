@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
-from synapse.consensus.markdown import WORD_END, prose_lines
 from synapse.consensus.positions import choice_of
+from synapse.text import WORD_END, prose_lines
 
 _STRUCK_OUT = re.compile(r"(~~?)[^~\n]+\1|<(s|del|strike)>[^<]*</\2>|(?:\[ ?\]|\( \)|[☐⬜❌✗])[^\n\[☐☑☒✅]*")
 _QUOTATION = re.compile(r">(?! ?\*\*)")  # one in bold is the seat's own call-out

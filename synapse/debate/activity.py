@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from synapse.consensus.markdown import clip, one_line
 from synapse.debate.events import Detail
 from synapse.models.base import Activity
 from synapse.project.snapshot import Snapshot
+from synapse.text import clip, one_line
 
 PAUSE = 0.25
 """Seconds between two reports of a reply that is being written."""

@@ -14,7 +14,7 @@ from synapse.options import DEFAULT_RECIPE, DEFAULT_TIMEOUT, Options
 from synapse.session.folder import PROBLEM, REPORT, Session, reply_name
 from synapse.session.places import owner
 from synapse.session.problem import read_problem, title_of
-from synapse.session.records import RULES, Chair, Settings
+from synapse.session.records import RULES, SeatSettings, Settings
 
 
 def replay(session: Session) -> Debate:
@@ -39,11 +39,11 @@ def _replay_agent(session: Session) -> Debate:
     recipe = Library(None, owner(session.folder) or session.folder).recipe(name)
     files = session.agent_opinions()
     roles = recipe.roles if set(files) & set(recipe.roles) or not files else []
-    seats = [Chair(seat, seat, letter(at), ["agent"]) for at, seat in enumerate(dict.fromkeys([*roles, *files]))]
+    seats = [SeatSettings(seat, seat, letter(at), ["agent"]) for at, seat in enumerate(dict.fromkeys([*roles, *files]))]
     rules = 1 if session.has(REPORT) and "\n## Evidence" not in session.read(REPORT) else RULES
     debate = Debate(
         Settings(
-            wishes=Options(),
+            options=Options(),
             recipe_name=name,
             recipe=recipe,
             seats=seats,

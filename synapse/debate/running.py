@@ -111,12 +111,12 @@ async def calling(
     session: Session, access: Access, options: Options, listener: Listener, shared: Pool | None = None
 ) -> AsyncIterator[Caller]:
     """A caller for the session, with the snapshot and the harnesses that it needs."""
-    settings, base = session.record.settings, session.record.settings.wishes.base
+    settings, base = session.record.settings, session.record.settings.options.base
     harnesses = nullcontext(shared) if shared else Pool(load_config(access.config))
     async with snapshot_of(access, base, [session.folder]) as snapshot, harnesses as pool:
         library = Library(access.project, session.home(options), base)
         briefs = Briefs(library, session.problem, settings, session.material, access, snapshot)
-        wait = settings.wishes.wait if options.wait is None else options.wait
+        wait = settings.options.wait if options.wait is None else options.wait
         yield Caller(session, pool, briefs, listener, options.timeout or settings.timeout, wait is not False)
 
 

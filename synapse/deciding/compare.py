@@ -4,11 +4,11 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Claim, Result
 from synapse.debate.stored import load_result
 from synapse.report.view import View, tally, view
 from synapse.session.folder import Session
+from synapse.text import one_line
 
 
 def first_to_final(session: Session) -> str:

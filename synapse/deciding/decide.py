@@ -94,7 +94,7 @@ def _follow(session: Session, report: str, options: Options) -> Decided:
     if lost := set(range(1, len(result.conflicts) + 1)) - {question.number for question in read_questions(report)}:
         raise BadInput(f'{REPORT} has no heading "### Conflict {min(lost)}:". Put it back, or run: synapse check')
     project, home = _project(session, options), session.home(options)
-    started_with = Options() if session.by_agent else session.record.settings.wishes
+    started_with = Options() if session.by_agent else session.record.settings.options
     if not options.general and not started_with.general:
         remember(project or home, session, result)
     if undecided(report):

@@ -6,12 +6,12 @@ from collections import Counter
 from datetime import date
 from pathlib import Path
 
-from synapse.consensus.markdown import inline
 from synapse.consensus.result import Result
 from synapse.files import SHIPPED, digest, read_text, write_text
 from synapse.report.view import view
 from synapse.session.folder import Session
 from synapse.session.places import lineage
+from synapse.text import inline
 
 _MARK = re.compile(r" ?<!-- (?P<key>\w{8}) (?P<made>\w{4}) (?:(?P<session>\w{8}) )?(?P<words>\w{4}) -->")
 """Ends an entry, with digests of what was asked, what was decided, by which session, and the entry's own words."""

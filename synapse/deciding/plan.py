@@ -4,7 +4,6 @@ import re
 
 from synapse.briefs.library import Library
 from synapse.briefs.templates import Templates
-from synapse.consensus.markdown import inline, quoted
 from synapse.consensus.result import Result
 from synapse.debate.stored import load_result, report_of
 from synapse.files import digest
@@ -13,6 +12,7 @@ from synapse.report.ticks import undecided
 from synapse.report.view import Point, ShownConflict, ShownOption, view
 from synapse.report.wording import by_id, without_ids
 from synapse.session.folder import PLAN, REPORT, Session
+from synapse.text import inline, quoted
 
 _STAMP = re.compile(r"\n<!-- synapse (?P<text>\w+)(?: (?P<ticks>\w+))? -->\n?")
 """A plan's last line has digests of its text, to tell if it was edited, and of the ticks that it was written for."""

@@ -7,7 +7,6 @@ from datetime import datetime
 from msgspec import Struct, structs
 
 from synapse.config import load_config
-from synapse.consensus.markdown import inline
 from synapse.consensus.result import Rechecked, Result
 from synapse.debate.events import Listener, ignore
 from synapse.debate.outcome import citations_in
@@ -23,6 +22,7 @@ from synapse.report.view import view
 from synapse.session.access import access_of
 from synapse.session.folder import RECHECK, RECHECKED, RECORD, Session
 from synapse.session.records import Access, Record, Settings, Task
+from synapse.text import inline
 
 TITLES = {"open": "Still open", "unsure": "Not sure", "done": "Done"}
 
@@ -129,8 +129,10 @@ def _setup(session: Session, options: Options) -> tuple[Settings, Access]:
         settings, access = session.record.settings, access_of(session, options)
     if not access.project:
         raise BadInput(f"{session.name} read no project. Say which code to check: synapse recheck --dir .")
-    today = structs.replace(settings.wishes, base=None)  # even after a review of a range, it is the working files
-    return structs.replace(settings, wishes=today, effort=options.effort or settings.effort), replace(access, web=False)
+    today = structs.replace(settings.options, base=None)  # even after a review of a range, it is the working files
+    return structs.replace(settings, options=today, effort=options.effort or settings.effort), replace(
+        access, web=False
+    )
 
 
 def _attempt(session: Session, settings: Settings) -> Session:

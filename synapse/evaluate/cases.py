@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from synapse.consensus.markdown import clip
 from synapse.errors import BadInput
 from synapse.files import MB, read_text
 from synapse.models.base import REPLY_LIMIT
 from synapse.options import MAX_SEATS
 from synapse.session.problem import PROBLEM_LIMIT
+from synapse.text import clip
 
 CASES_LIMIT = 200 * MB
 TITLE_ROWS = 50

@@ -10,7 +10,6 @@ import msgspec
 
 from synapse.config import load_config
 from synapse.consensus.count import quorum
-from synapse.consensus.markdown import one_line
 from synapse.debate.replay import replay
 from synapse.debate.running import advance
 from synapse.errors import BadInput, SynapseError, Waiting
@@ -24,6 +23,7 @@ from synapse.session.folder import Session, reply_name
 from synapse.session.problem import as_file
 from synapse.session.records import CallRecord, step_key
 from synapse.session.usage import usage
+from synapse.text import one_line
 
 SETUP = "setup.json"
 JOBS = 4

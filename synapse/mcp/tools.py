@@ -13,11 +13,11 @@ from pydantic import Field, StrictInt
 
 import synapse
 from synapse.config import config_path, load_config
-from synapse.consensus.markdown import one_line
 from synapse.mcp.replies import WORDS, Standing, reply, standing
 from synapse.options import REMOTE, declared
 from synapse.report.ticks import read_pick
 from synapse.runs import Runs
+from synapse.text import one_line
 
 WAIT = 45  # Many clients give up on a call after 60 seconds.
 Wait = Annotated[float, Field(ge=0, le=3600)]

@@ -123,7 +123,7 @@ def _carried_over(old: Session, options: Options, same_problem: bool) -> Options
     access, was = access_of(old, options), old.record.settings
     same_recipe = (options.recipe or was.recipe_name).lower() == was.recipe_name
     same_debate = same_problem and same_recipe and options.verdict in (None, was.recipe.verdict)
-    stored = was.wishes if same_debate else structs.replace(was.wishes, fail_on=())
+    stored = was.options if same_debate else structs.replace(was.options, fail_on=())
     if options.models:  # they replace the whole panel
         stored = structs.replace(stored, pins={})
     carried = layered(options, stored)
@@ -149,7 +149,7 @@ def _handed_on(old: Session) -> Material:
     return Material(material.attachments, earlier=earlier)
 
 
-def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Draft:
+def _draft(problem: Problem, given: Options, inherited: Material | None = None) -> Draft:
     check_values(given)
     here = given.here
     config_file = (here / given.config).resolve() if given.config else None
@@ -165,7 +165,7 @@ def _draft(problem: Problem, given: Options, kept: Material | None = None) -> Dr
     recipe = adjusted_recipe(library, options)
     project = named or _default_project(recipe, own)
     material, warnings = gather(
-        problem, own, library, project, kept, reviewing=bool(recipe.choices), base_name=given.base
+        problem, own, library, project, inherited, reviewing=bool(recipe.choices), base_name=given.base
     )
     text, title = problem.text, title_of(problem.text)
     if not text and material.attachments and not problem.path:

@@ -30,20 +30,20 @@ def gather(
     options: Options,
     library: Library,
     project: Path | None,
-    kept: Material | None,
+    inherited: Material | None,
     reviewing: bool = False,
     base_name: str | None = None,
 ) -> tuple[Material, list[str]]:
     """The material, and a warning for whatever is masked or left out.
 
-    `kept` is what an earlier session hands on, and `base_name` is `--base` as it was typed.
+    `inherited` is what an earlier session hands on, and `base_name` is `--base` as it was typed.
     """
-    before = kept or Material()
+    before = inherited or Material()
     screen = Screen(project or options.here, options.base, options.allow_secrets)
     documents: dict[str, str] = {}
     subject, branch = before.subject, before.branch
     if options.base:
-        documents |= _change(options.base, screen, problem, options, kept)
+        documents |= _change(options.base, screen, problem, options, inherited)
         subject, branch = describe(screen.folder, options.base, base_name)
     if options.piped and (piped := screen.document(options.piped, PIPED)).strip():
         documents[PIPED] = piped
@@ -71,20 +71,22 @@ def gather(
     return Material(attachments, criteria.strip(), decisions.strip(), before.earlier, subject, branch, unseen), warnings
 
 
-def _change(base: str, screen: Screen, problem: Problem, options: Options, kept: Material | None) -> dict[str, str]:
+def _change(
+    base: str, screen: Screen, problem: Problem, options: Options, inherited: Material | None
+) -> dict[str, str]:
     """The diff and its commit messages."""
     for name in (beyond := outside(screen.folder, base)):
-        if not (options.dir or problem.front.dir or kept):
+        if not (options.dir or problem.front.dir or inherited):
             raise BadInput(
                 f"the change reaches outside this folder, to {some(beyond)}. "
                 "Run this at the top of the repository, or pass --dir . to review this folder's part alone."
             )
         # Only the user's own --dir narrows what the gate answers for.
-        unseen = name in kept.unseen if kept else not options.dir
+        unseen = name in inherited.unseen if inherited else not options.dir
         screen.note("Not in the diff (outside the project's folder)", name, unseen)
     diff = changes(screen.folder, base, PROBLEM_LIMIT, screen)
     if not diff and not screen.unseen:
-        if kept:
+        if inherited:
             return {}
         cause = f"no text that git tracks has changed since {base[:12]}. Check --base, or `git add` new files."
         raise BadInput(" ".join([cause, *screen.notes]))

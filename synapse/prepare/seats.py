@@ -13,7 +13,7 @@ from synapse.models.cli import CLIS
 from synapse.models.pool import Pool, automatic
 from synapse.options import MAX_SEATS, Options
 from synapse.session.recipe import Recipe
-from synapse.session.records import Chair
+from synapse.session.records import SeatSettings
 
 
 def chains(names: Sequence[str], pool: Pool) -> list[list[str]]:
@@ -59,7 +59,9 @@ def seat_names(recipe: Recipe, models: int, size: int | None = None) -> list[tup
     return list(named.items())
 
 
-def seat_panel(recipe: Recipe, panel: list[list[str]], options: Options, pool: Pool, problem: str) -> list[Chair]:
+def seat_panel(
+    recipe: Recipe, panel: list[list[str]], options: Options, pool: Pool, problem: str
+) -> list[SeatSettings]:
     """Roles and models both cycle over the seats. The letters are shuffled by the problem, so a rerun keeps them."""
     named = seat_names(recipe, len(panel), options.seats)
     names = [name for name, _ in named]
@@ -68,7 +70,7 @@ def seat_panel(recipe: Recipe, panel: list[list[str]], options: Options, pool: P
     seed = digest(problem)
     shuffled = sorted(names, key=lambda name: digest(seed, name))
     return [
-        Chair(
+        SeatSettings(
             name,
             role,
             letter(shuffled.index(name)),

@@ -42,7 +42,7 @@ def settle(problem: str, recipe: Recipe, own: Options, config: Config, library: 
     seats = seat_panel(recipe, panel, structs.replace(options, lenses=lenses), pool, problem)
     spare = panel[len(seats) :]
     settings = Settings(
-        wishes=layered(Options(recipe=recipe_name(options)), own),
+        options=layered(Options(recipe=recipe_name(options)), own),
         recipe_name=recipe_name(options),
         recipe_named=bool(options.recipe),
         recipe=recipe,

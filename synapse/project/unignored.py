@@ -112,6 +112,7 @@ def _empty_repository() -> Iterator[str]:
 def _every_file(root: Path, top: Path) -> list[str]:
     """Without git, only a folder that has nothing to ignore can be read."""
     names = [path.relative_to(root).as_posix() for path in root.rglob("*") if not path.is_dir()]
-    if top != root or (top / ".git").exists() or any(name.endswith(".gitignore") for name in names):
+    rules = [name for name in names if name.endswith(".gitignore") and ".synapse" not in name.split("/")]
+    if top != root or (top / ".git").exists() or rules:
         raise BadInput(f"git is needed to tell which files of {root} are ignored. Install git, or pass --general.")
     return names

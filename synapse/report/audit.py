@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from synapse.consensus.ledger import Ledger
-from synapse.consensus.markdown import clip, one_line
 from synapse.consensus.result import Result
 from synapse.report.markdown import page_of
 from synapse.report.ticks import FACT, read_questions
 from synapse.report.view import View, view
+from synapse.text import clip, one_line
 
 _QUOTE = re.compile(r"\s*+(?:[-*+>] +)+\**(?P<seat>[\w-]+)\** \((?P<id>[A-Z]{1,2}\d+)[^)]*\)\**:\** *(?P<text>.*)")
 _OTHER_QUOTE = re.compile(r"\s*+(?:[-*+] +(?!\[)[^\"“]{0,40}[\"“](?P<listed>.{12,})[\"”]\W{0,9}$|> +(?P<block>.{12,}))")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from synapse.consensus.markdown import clip
 from synapse.consensus.result import Result, Verdict
 from synapse.errors import BadInput, suggest
 from synapse.report.view import view
+from synapse.text import clip
 
 
 def check_conditions(conditions: Iterable[str], verdict: Verdict, choices: Sequence[str]) -> None:

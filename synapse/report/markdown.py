@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from synapse.consensus.markdown import fences, inline, one_line, quoted
 from synapse.consensus.result import Claim, Result, Verification
 from synapse.report.ticks import FACT, set_dismissal
 from synapse.report.view import Labelled, Point, ShownConflict, View, view
 from synapse.report.wording import spent
+from synapse.text import fences, inline, one_line, quoted
 
 LONG_QUOTE = 500
 """A longer claim keeps its paragraphs and lists where it is cited."""

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from urllib.parse import quote
 
-from synapse.consensus.markdown import one_line
 from synapse.consensus.result import Location, Result
 from synapse.files import digest
 from synapse.report.view import view
+from synapse.text import one_line
 
 _RULES = {
     "must": ("error", "Do not go ahead without this"),

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from synapse.consensus.markdown import one_line, plain
 from synapse.consensus.result import Conflict, Result
 from synapse.errors import BadInput
+from synapse.text import one_line, plain
 
 FACT = "A question of fact, which does not hold up the plan."
 """The line that marks a conflict as a fact. Any other conflict is a choice."""

@@ -10,7 +10,6 @@ from posixpath import basename
 from typing import Literal
 
 from synapse.consensus.count import best_seats
-from synapse.consensus.markdown import clip
 from synapse.consensus.result import (
     WEIGHTS,
     Claim,
@@ -25,6 +24,7 @@ from synapse.consensus.result import (
 )
 from synapse.report.ticks import Question, explain, read_questions
 from synapse.report.wording import by_id, plural, without_ids
+from synapse.text import clip
 
 FEWEST_NOTES, MOST_NOTES, FULL_PAGE = 1, 5, 8
 """Notes fill the page up to eight points, a conflict counting as two. Every `must` and `should` is on it anyway."""

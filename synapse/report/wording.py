@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from synapse.consensus.markdown import clip
 from synapse.consensus.result import Claim, Usage
+from synapse.text import clip
 
 _ID = r"\b[A-Z]{1,2}\d+\b"
 _VOTE = re.compile(r" \**(?:agree|dispute|withdraw)\**:")

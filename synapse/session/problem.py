@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from synapse import schema
-from synapse.consensus.markdown import clip
 from synapse.errors import BadInput
 from synapse.files import MB, decode, inside, read_text
 from synapse.options import PROBLEM, Options, names
 from synapse.session.places import boundary, reachable, too_wide
+from synapse.text import clip
 
 PROBLEM_LIMIT = 2 * MB
 """For the problem and its attachments together."""

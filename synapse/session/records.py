@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from synapse.consensus.result import Location, Weight
 from synapse.options import MAX_SEATS, Options
@@ -19,7 +19,7 @@ Chain = Annotated[list[str], Meta(min_length=1)]
 """Models in the order they are tried: `A or B`."""
 
 
-class Chair(Struct, frozen=True):
+class SeatSettings(Struct, frozen=True):
     name: Name
     role: Name
     letter: Annotated[str, Meta(pattern=r"^[A-Z]{1,2}\Z")]
@@ -47,13 +47,16 @@ class EarlierReview(Struct, frozen=True):
 class Settings(Struct, frozen=True, kw_only=True):
     """Everything that was settled before the first call."""
 
-    wishes: Options
-    """What the flags and the front matter asked for, which `rerun` and `continue` ask for again."""
+    options: Options = field(name="wishes")
+    """What the flags and the front matter asked for, which `rerun` and `continue` ask for again.
+
+    Format 1 stores it under the key `wishes`.
+    """
     recipe_name: str
     recipe_named: bool = False
     recipe: Recipe
     """With the flags applied."""
-    seats: Annotated[list[Chair], Meta(min_length=1, max_length=MAX_SEATS)]
+    seats: Annotated[list[SeatSettings], Meta(min_length=1, max_length=MAX_SEATS)]
     lead: Chain
     lead_named: bool = False
     timeout: Annotated[float, Meta(gt=0)]
@@ -67,7 +70,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def short(self) -> bool:
-        return bool(self.wishes.short) or self.recipe.verdict == "majority"
+        return bool(self.options.short) or self.recipe.verdict == "majority"
 
     @property
     def has_lead(self) -> bool:

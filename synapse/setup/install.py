@@ -42,13 +42,13 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     name: str
     action: Action
     note: str = ""
 
 
-def install(project: Path, agents: Sequence[Agent], dry_run: bool = False) -> list[Change]:
+def install(project: Path, agents: Sequence[Agent], dry_run: bool = False) -> list[FileChange]:
     """What became of each file. One that cannot be written stops no other."""
     project = project.resolve()
     if too_wide(project):
@@ -145,20 +145,20 @@ class _Setup:
         if not self.dry_run:
             write_text(path, text)
 
-    def put(self, name: str, text: str, note: str) -> Change:
+    def put(self, name: str, text: str, note: str) -> FileChange:
         try:
             path = self.path(name)
             if not path.exists():
                 self.write(path, self._opening() + text + "\n" if name == INSTRUCTIONS else text)
-                change = Change(name, Action.CREATED, note)
+                change = FileChange(name, Action.CREATED, note)
             elif name == INSTRUCTIONS:
                 change = self._put_block(path, text)
             else:
                 change = self._replace(name, path, ("", _read(path), ""), text, note)
         except BadInput as error:
-            return Change(name, Action.FAILED, str(error))
+            return FileChange(name, Action.FAILED, str(error))
         except OSError as error:
-            return Change(name, Action.FAILED, f"{error.strerror}. Check its folder, and run this again.")
+            return FileChange(name, Action.FAILED, f"{error.strerror}. Check its folder, and run this again.")
         if change.action is not Action.KEPT:
             self.written[name] = _digest(text)
         return change
@@ -167,26 +167,26 @@ class _Setup:
         """Once there is an AGENTS.md, opencode stops loading CLAUDE.md."""
         return _shipped("claude-md.md") + "\n" if (self.project / "CLAUDE.md").is_file() else ""
 
-    def _put_block(self, path: Path, block: str) -> Change:
+    def _put_block(self, path: Path, block: str) -> FileChange:
         old = _read(path)
         markers = list(_MARKER.finditer(old))
         if not markers:
             gap = "" if not old.strip("\ufeff") else "\n" if old.endswith(("\n", "\r")) else "\n\n"
             self.write(path, old + _like(old, f"{gap}{block}\n"))
-            return Change(INSTRUCTIONS, Action.UPDATED, "added the Synapse block at its end")
+            return FileChange(INSTRUCTIONS, Action.UPDATED, "added the Synapse block at its end")
         if [marker[1].lower() for marker in markers] != ["begin", "end"]:
             raise BadInput(f"it needs one {BEGIN} line and then one {END} line, or neither. Mend that.")
         start, end = markers[0].start(), markers[1].end()
         return self._replace(INSTRUCTIONS, path, (old[:start], old[start:end], old[end:]), block, "the Synapse block")
 
-    def _replace(self, name: str, path: Path, parts: tuple[str, str, str], text: str, note: str) -> Change:
+    def _replace(self, name: str, path: Path, parts: tuple[str, str, str], text: str, note: str) -> FileChange:
         before, old, after = parts
         if _digest(old) == _digest(text):
-            return Change(name, Action.CURRENT)
+            return FileChange(name, Action.CURRENT)
         if _digest(old) == self.recorded.get(name):
             self.write(path, before + _like(old, text) + after)
-            return Change(name, Action.UPDATED, note)
+            return FileChange(name, Action.UPDATED, note)
         if self.recorded.get(name) == _digest(text) or name.endswith(("/criteria.md", "/decisions.md")):
-            return Change(name, Action.KEPT, "it has your edits")
+            return FileChange(name, Action.KEPT, "it has your edits")
         what = "the Synapse block" if name == INSTRUCTIONS else "it"
-        return Change(name, Action.KEPT, f"it has your edits; for today's text, remove {what} and run this again")
+        return FileChange(name, Action.KEPT, f"it has your edits; for today's text, remove {what} and run this again")

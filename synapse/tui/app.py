@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.events import ScreenResume
 from textual.screen import Screen
 
-from synapse.consensus.markdown import clip
+from synapse.text import clip
 from synapse.tui.dialogs import Confirm, Keys
 from synapse.tui.home import HomeScreen
 from synapse.tui.screen import BaseScreen

@@ -8,12 +8,12 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from synapse import api
-from synapse.consensus.markdown import inline
 from synapse.report.markdown import cite, point_line
 from synapse.report.ticks import FACT
 from synapse.report.view import Labelled, Point, ShownConflict, View
 from synapse.report.wording import spent
 from synapse.terminal import prose
+from synapse.text import inline
 from synapse.tui.text import labelled, line, lines, plain
 
 Part = tuple[int | str | None, RenderableType]

@@ -93,7 +93,7 @@ class DebateForm:
 
 def _preview(draft: api.Draft) -> FormPreview:
     settings = draft.settings
-    options = layered(settings.wishes, load_config(draft.access.config))
+    options = layered(settings.options, load_config(draft.access.config))
     seats = {seat.name: " or ".join(seat.models) for seat in settings.seats}
     lead = " or ".join(settings.lead) if settings.has_lead else None
     return FormPreview(options, seats, lead, bool(draft.access.project), draft.describe()[-1])

@@ -11,12 +11,12 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from synapse import api
-from synapse.consensus.markdown import printable
 from synapse.files import shown
 from synapse.report.ticks import read_pick, undecided
 from synapse.report.view import Point, ShownConflict
 from synapse.report.wording import plural
 from synapse.terminal import prose
+from synapse.text import printable
 from synapse.tui import drawing
 from synapse.tui.dialogs import Ask
 from synapse.tui.form import DebateForm

@@ -13,10 +13,10 @@ from textual.containers import Container
 from textual.widgets import Static
 
 from synapse import api
-from synapse.consensus.markdown import clip, fence
 from synapse.report.wording import dollars, spent
 from synapse.runs import Run, Status
 from synapse.terminal import prose
+from synapse.text import clip, fence
 from synapse.tui.dialogs import Ask
 from synapse.tui.fields import parse
 from synapse.tui.form import DebateForm

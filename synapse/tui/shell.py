@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
-from synapse.consensus.markdown import printable
 from synapse.errors import SynapseError
+from synapse.text import printable
 
 if TYPE_CHECKING:
     from synapse.runs import Run, Runs

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from synapse.consensus.markdown import one_line, printable
+from synapse.text import one_line, printable
 
 
 def plain(text: str, style: str = "") -> Text:

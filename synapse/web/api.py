@@ -28,7 +28,7 @@ class Body(BaseModel, extra="forbid"):
         return Options(**given)
 
 
-class Question(Body):
+class NewProblem(Body):
     problem: str
     follows: str | None = Field(None, description="The name of the session that this is a follow-up to.")
 
@@ -44,10 +44,10 @@ _OPTIONS: dict[str, Any] = {
     for one in declared(REMOTE)
 }
 if TYPE_CHECKING:  # A type checker cannot follow a model that is made at run time.
-    Start = Question
+    Start = NewProblem
     Wanted = Body
 else:
-    Start = create_model("Start", __base__=Question, **_OPTIONS)
+    Start = create_model("Start", __base__=NewProblem, **_OPTIONS)
     Wanted = create_model("Wanted", __base__=Body, **_OPTIONS)
 
 

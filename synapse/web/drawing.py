@@ -8,9 +8,9 @@ import jinja2
 
 import synapse
 from synapse.api import Claim, Location, Session
-from synapse.consensus.markdown import printable
 from synapse.report.wording import dollars, plural, spent
 from synapse.runs import Status
+from synapse.text import printable
 from synapse.web.grid import has_grid, stances
 from synapse.web.prose import anchor, cited, phrase, prose
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from synapse.consensus.markdown import inline, literal, quoted
+from synapse.text import inline, literal, quoted
 
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

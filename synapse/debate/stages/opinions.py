@@ -34,7 +34,7 @@ class OpinionStep(Step):
 def opinions(debate: Debate) -> Batches:
     settings = debate.settings
     debate.opinions = [
-        OpinionStep(seat.name, seat.models, chair=seat, closes="opinions", short=settings.short)
+        OpinionStep(seat.name, seat.models, speaker=seat, closes="opinions", short=settings.short)
         for seat in settings.seats
     ]
     yield debate.opinions

@@ -5,7 +5,7 @@ from typing import Any
 
 from synapse.briefs.step import Step, filler
 from synapse.debate.state import Batches, Debate, replies
-from synapse.session.records import Chair
+from synapse.session.records import SeatSettings
 
 
 @dataclass
@@ -15,8 +15,8 @@ class RebuttalStep(Step):
 
     def variables(self) -> dict[str, Any]:
         """What comes first sways a reader. So each starts at the letter after its own, and gets its own claims last."""
-        assert self.chair
-        own = _rank(self.chair.letter)
+        assert self.speaker
+        own = _rank(self.speaker.letter)
         claims = sorted(self.shown["claims"], key=lambda claim: _rank(claim["id"].rstrip("0123456789")) <= own)
         return {**self.shown, "claims": claims}
 
@@ -46,7 +46,7 @@ def rebuttals(debate: Debate) -> Batches:
             ledger.add_rebuttals(replies(steps), round, challenger)
 
 
-def _step(debate: Debate, seat: Chair, round: int, challenger: bool) -> RebuttalStep:
+def _step(debate: Debate, seat: SeatSettings, round: int, challenger: bool) -> RebuttalStep:
     ledger, in_turn = debate.ledger, debate.settings.recipe.turns
     # The blind opinions go in the order of their letters, which says nothing of the seats; then the turns as spoken.
     turns = sorted(ledger.transcript, key=lambda turn: (turn.round, "" if turn.round else ledger.letters[turn.seat]))

@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from synapse.consensus.markdown import fence
 from synapse.models.base import Call, CallError, Cause, Reply
 from synapse.models.http.client import Client
 from synapse.models.http.rejections import Rejected
 from synapse.models.http.wires import Conversation
 from synapse.models.retries import retrying
 from synapse.project.tools import TOOLS, WORDS, Toolbox, shortened
+from synapse.text import fence
 
 MOST_TURNS = 12
 """With tools. One more follows without them."""
