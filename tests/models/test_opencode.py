@@ -356,7 +356,9 @@ def test_a_broken_stream_gives_the_whole_reply_once(seat, broken):
     def respond(request):
         if len(seat.mock.requests) == 1:
             return broken
-        return " goes on" if "The first try" in json.dumps(request.body) else "The first try goes on"
+        # Whether opencode keeps the start of a broken reply depends on timing. If it does, a model goes on from there.
+        said = [message["content"] for message in request.body["messages"] if message["role"] == "assistant"]
+        return "The first try goes on".removeprefix("".join(said))
 
     seat.mock.respond = respond
     assert seat.ask().text == "The first try goes on"
