@@ -25,6 +25,15 @@ STDERR_LIMIT = 64_000
 Changes = Mapping[str, str | None]
 """Variables to set on top of Synapse's own environment; None removes one."""
 
+_WAIT = """
+count=0 lines=
+while read -r line; do
+  case $line in +*) count=$((count + 1)) ;; *) count=$((count - 1)) ;; esac
+  if [ $count = 0 ]; then lines=; else lines="$lines $line"; fi
+done
+[ -z "$lines" ] || printf '%s\\n' $lines | "$@"
+"""
+"""A shell waits in a sixth of Python's memory, and starts the watchdog only if something is left to clear up."""
 _watchdog: "subprocess.Popen[bytes] | None" = None
 _lock = threading.RLock()
 
@@ -33,8 +42,9 @@ def _tell_watchdog(line: str) -> None:
     global _watchdog
     with _lock:
         if _watchdog is None:
+            command = [sys.executable, "-I", "-S", watchdog.__file__, *filter(os.path.isabs, sys.path)]
             _watchdog = subprocess.Popen(
-                [sys.executable, "-I", "-S", watchdog.__file__, *filter(os.path.isabs, sys.path)],
+                ["/bin/sh", "-c", _WAIT, "sh", *command] if os.name == "posix" else command,
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
