@@ -137,7 +137,7 @@ class Caller:
             text = session.read(file)
         else:
             session.write(file, text)
-        effort = briefs.settings.effort if harness.takes_effort(name) else None
+        effort = briefs.settings.in_force.effort if harness.takes_effort(name) else None
         seen = snapshot.digest if snapshot else ""
         call.fingerprint = digest(text, call.model, briefs.system, seen, str(web) + (effort or ""))
         return Call(

@@ -146,7 +146,7 @@ async def _before_first_call(caller: Caller) -> None:
 
     chains = [*(seat.models for seat in settings.seats), *([settings.lead] if settings.has_lead else [])]
     await asyncio.gather(*(prepare(*chain) for chain in dict.fromkeys(map(tuple, chains))))
-    if settings.effort:
+    if settings.in_force.effort:
         found = {chain[0]: pool.find(chain[0]) for chain in chains}
         if deaf := [model for model, (harness, name) in found.items() if not harness.takes_effort(name)]:
             caller.say(f"No setting for effort: {', '.join(deaf)}.")

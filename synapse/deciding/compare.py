@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from synapse.consensus.result import Claim, Result
 from synapse.debate.stored import load_result
-from synapse.report.view import View, tally, view
+from synapse.report.shown import View
+from synapse.report.view import tally, view
 from synapse.session.folder import Session
 from synapse.text import one_line
 

@@ -13,8 +13,9 @@ from synapse.errors import BadInput, SynapseError
 from synapse.files import inside
 from synapse.options import Options
 from synapse.report.markdown import point_line
+from synapse.report.shown import View
 from synapse.report.ticks import read_questions, set_dismissal, tick, undecided
-from synapse.report.view import View, view
+from synapse.report.view import view
 from synapse.session.access import access_of
 from synapse.session.folder import PLAN, REPORT, Session
 from synapse.session.places import boundary

@@ -8,8 +8,9 @@ from synapse.consensus.result import Result
 from synapse.debate.stored import load_result, report_of
 from synapse.files import digest
 from synapse.report.markdown import cite
+from synapse.report.shown import Point, ShownConflict, ShownOption
 from synapse.report.ticks import undecided
-from synapse.report.view import Point, ShownConflict, ShownOption, view
+from synapse.report.view import view
 from synapse.report.wording import by_id, without_ids
 from synapse.session.folder import PLAN, REPORT, Session
 from synapse.text import inline, quoted

@@ -130,9 +130,9 @@ def _setup(session: Session, options: Options) -> tuple[Settings, Access]:
     if not access.project:
         raise BadInput(f"{session.name} read no project. Say which code to check: synapse recheck --dir .")
     today = structs.replace(settings.options, base=None)  # even after a review of a range, it is the working files
-    return structs.replace(settings, options=today, effort=options.effort or settings.effort), replace(
-        access, web=False
-    )
+    return structs.replace(
+        settings, options=today, in_force=layered(Options(effort=options.effort), settings.in_force)
+    ), replace(access, web=False)
 
 
 def _attempt(session: Session, settings: Settings) -> Session:

@@ -152,7 +152,7 @@ async def _setup(made: Plan, sample: Draft, seated: bool) -> dict[str, str]:
         "persona": _digest(settings.persona),
         "attachments": _digest(sample.material),
         "project": project,
-        "effort": settings.effort or "",
+        "effort": settings.in_force.effort or "",
         "web": "yes" if sample.access.web else "",
     }
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from synapse.debate.stored import load_result
 from synapse.errors import SynapseError
 from synapse.files import digest, read_text
-from synapse.report.view import Point, view
+from synapse.report.shown import Point
+from synapse.report.view import view
 from synapse.session.access import state_folder
 from synapse.session.folder import Session
 from synapse.session.records import EarlierReview, Task

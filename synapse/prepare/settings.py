@@ -52,7 +52,7 @@ def settle(problem: str, recipe: Recipe, own: Options, config: Config, library: 
         timeout=options.timeout or config.timeout,
         domain=_preset(library, "domains", options.domain or ""),
         persona=options.persona or "",
-        effort=options.effort,
+        in_force=layered(Options(), options),
         rules=RULES,
     )
     _check_reachable(settings, pool)

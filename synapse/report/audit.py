@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from synapse.consensus.ledger import Ledger
 from synapse.consensus.result import Result
 from synapse.report.markdown import page_of
+from synapse.report.shown import View
 from synapse.report.ticks import FACT, read_questions
-from synapse.report.view import View, view
+from synapse.report.view import view
 from synapse.text import clip, one_line
 
 _QUOTE = re.compile(r"\s*+(?:[-*+>] +)+\**(?P<seat>[\w-]+)\** \((?P<id>[A-Z]{1,2}\d+)[^)]*\)\**:\** *(?P<text>.*)")

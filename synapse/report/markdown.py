@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from synapse.consensus.result import Claim, Result, Verification
+from synapse.report.shown import Labelled, Point, ShownConflict, View
 from synapse.report.ticks import FACT, set_dismissal
-from synapse.report.view import Labelled, Point, ShownConflict, View, view
+from synapse.report.view import view
 from synapse.report.wording import spent
 from synapse.text import fences, inline, one_line, quoted
 

@@ -1,13 +1,9 @@
-"""The one view of a result. It decides what is shown, and in which order; each front end only draws it.
-
-Its texts are as models and people wrote them, so whoever draws them has to escape them.
-"""
+"""The one view of a result. It decides what is shown, and in which order; each front end only draws it."""
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from posixpath import basename
-from typing import Literal
 
 from synapse.consensus.count import best_seats
 from synapse.consensus.result import (
@@ -15,167 +11,19 @@ from synapse.consensus.result import (
     Claim,
     Conflict,
     Finding,
-    Location,
     Option,
     Result,
-    Usage,
     Verification,
     Weight,
 )
+from synapse.report.headline import finding_points, headline
+from synapse.report.shown import Evidence, Labelled, Point, PointList, ShownConflict, ShownOption, View
 from synapse.report.ticks import Question, explain, read_questions
 from synapse.report.wording import by_id, plural, without_ids
 from synapse.text import clip
 
 FEWEST_NOTES, MOST_NOTES, FULL_PAGE = 1, 5, 8
 """Notes fill the page up to eight points, a conflict counting as two. Every `must` and `should` is on it anyway."""
-
-
-@dataclass(frozen=True)
-class Point:
-    text: str
-    weight: Weight
-    seats: list[str]
-    backing: str
-    """Such as "2 of 3", or the one seat's name."""
-    claims: list[Claim]
-    location: Location | None = None
-    place: str = ""
-    """The location in short, such as "structures.py:360"."""
-    verification: Verification | None = None
-    dismissed: str | None = None
-    """The person's reason, which may be empty."""
-    since: Literal["new", "open"] | None = None
-    remarks: tuple[str, ...] = ()
-    """What else to say beside the backing, such as "verified" or "still open"."""
-    repeats_verdict: bool = False
-    """It is only a reviewer's position, which the headline has tallied."""
-    on_page: bool = True
-
-    @property
-    def refuted(self) -> bool:
-        return bool(self.verification and self.verification.verdict == "wrong")
-
-    @property
-    def stands(self) -> bool:
-        return not self.refuted and self.dismissed is None
-
-
-@dataclass(frozen=True)
-class PointList:
-    kind: Literal["agreements", "findings", "earlier points"]
-    title: str
-    points: list[Point]
-    """All of them, the weightiest first. The page draws those that are `on_page`."""
-
-
-@dataclass(frozen=True)
-class ShownOption:
-    number: int
-    text: str
-    seats: list[str]
-    claims: list[Claim]
-    backers: list[Claim]
-    """Its claims, without those that stand behind a point of `then`."""
-    then: list[Point]
-    verification: Verification | None
-
-
-@dataclass(frozen=True)
-class ShownConflict:
-    number: int
-    question: str
-    kind: Literal["choice", "fact"]
-    options: list[ShownOption]
-    state: Literal["open", "decided", "skipped"]
-    decision: str | None
-    picked: int | None
-    leaning: int | None
-    """The number of the option that the lead leans to, if it can be told."""
-    advice: str
-    """The lead's leaning and its quickest check, as sentences."""
-    edits: str
-    """Explains a note, a rewording or an ambiguous tick that was made in an editor."""
-
-
-@dataclass(frozen=True)
-class Headline:
-    verdict: str
-    """Such as "Verdict: block (security)" or "Winner: against (8 to 6)"; empty if the recipe has none."""
-    percent: int | None
-    counts: list[str]
-    """Such as "6 agreed", "1 conflict", "2 findings" and "3 of 3 seats"."""
-    others: str = ""
-    """The verdicts of the other seats, as a sentence."""
-
-    @property
-    def text(self) -> str:
-        percent = "" if self.percent is None else f"{self.percent}% agreement: "
-        return ". ".join(filter(None, [self.verdict, percent + ", ".join(self.counts)]))
-
-
-@dataclass(frozen=True)
-class Labelled:
-    label: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What backs the page, beside the claims that the conflicts and the points hold."""
-
-    withdrawn: list[Claim]
-    seats: list[Labelled]
-    reasoning_title: str
-    reasoning: list[Labelled]
-    critique: str
-    sources: list[str]
-    usage: Usage
-
-
-@dataclass(frozen=True)
-class View:
-    title: str
-    warnings: list[str]
-    headline: Headline
-    answer_title: str
-    """Empty unless the recipe names its answer."""
-    answer: str
-    positions: list[Labelled]
-    """Each seat's position, where nobody compared them."""
-    replies_title: str
-    replies: list[Labelled]
-    """The replies whole, for a recipe that shows them side by side."""
-    conflicts: list[ShownConflict]
-    sections: list[PointList]
-    earlier: list[Labelled]
-    """The last review's points that are fixed."""
-    objected: bool
-    """Whether the critic found fault."""
-    rest: str
-    """Counts the points that are not on the page; empty if there are none."""
-    evidence: Evidence
-
-    def points(self) -> list[Point]:
-        """Every point, with those that depend on an option."""
-        dependent = [point for conflict in self.conflicts for option in conflict.options for point in option.then]
-        return [*dependent, *(point for section in self.sections for point in section.points)]
-
-    def conditions(self) -> dict[str, str]:
-        """By the ID of each claim in a conflict where no option is picked, the option that its point depends on."""
-        options = [option for conflict in self.conflicts if not conflict.picked for option in conflict.options]
-        return {claim.id: option.text for option in options for claim in option.claims}
-
-    def standing(self) -> list[Point]:
-        """The points that are not refuted, dismissed or decided against, the weightiest first."""
-        lost = {
-            claim.id
-            for conflict in self.conflicts
-            for option in conflict.options
-            if conflict.picked not in (None, option.number)
-            for claim in option.claims
-        }
-        points = [point for point in self.points() if point.stands and point.claims[0].id not in lost]
-        return sorted(points, key=lambda point: WEIGHTS.index(point.weight))
 
 
 def view(result: Result, report: str = "") -> View:
@@ -225,28 +73,6 @@ def view(result: Result, report: str = "") -> View:
     return replace(shown, rest=_rest(fallen if side_by_side else off_page))
 
 
-def headline(result: Result) -> Headline:
-    seats = f"{result.answering} of {len(result.seats)} seats"
-    if len(result.seats) == 1:
-        choice = result.seats[0].choice
-        return Headline(f"Verdict: {choice}" if choice else "One seat's opinion", None, [])
-    if result.verdict == "none":
-        counts = [f"{plural(len(result.findings), 'claim')} not compared", seats]
-    else:
-        findings = [claims for claims in _findings(result) if not (result.tallied and _only_position(claims))]
-        conflicts = plural(len(result.conflicts), "conflict")
-        counts = [f"{len(result.agreements)} agreed", conflicts, plural(len(findings), "finding"), seats]
-    if result.verdict == "judge" and (best := best_seats(result.seats)):
-        scores = sorted((seat.score for seat in result.seats if seat.score is not None), reverse=True)
-        winner = f"{'Tie' if len(best) > 1 else 'Winner'}: {' and '.join(best)}"
-        return Headline(f"{winner} ({' to '.join(f'{score:g}' for score in scores)})", None, counts)
-    # A recipe lists its choices from the mildest to the severest.
-    made = [f"{choice} ({', '.join(names)})" for choice, names in reversed(result.choices.items()) if names]
-    silent = [seat.name for seat in result.seats if result.choices and seat.answered and not seat.choice]
-    others = "; ".join([*made[1:], *([f"no choice made ({', '.join(silent)})"] if silent else [])])
-    return Headline(f"Verdict: {made[0]}" if made else "", result.agreement, counts, others and f"Others: {others}.")
-
-
 def tally(result: Result) -> str:
     """The result in one line. The percentage never goes without its counts."""
     return headline(result).text
@@ -267,20 +93,6 @@ def _rest(points: list[Point]) -> str:
     kinds = Counter("note" if one.stands else "refuted point" if one.refuted else "dismissed point" for one in points)
     counts = [plural(number, "more note" if kind == "note" else kind) for kind, number in sorted(kinds.items())]
     return f"Under Evidence: {', '.join(counts)}." if counts else ""
-
-
-def _findings(result: Result) -> list[list[Finding]]:
-    """The findings as points: a seat's claims that the lead gave the same words are one."""
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in result.findings:
-        groups.setdefault((finding.seat, finding.id if finding.point == finding.text else finding.point), []).append(
-            finding
-        )
-    return list(groups.values())
-
-
-def _only_position(claims: list[Finding]) -> bool:
-    return all(claim.position and claim.weight == "note" for claim in claims)
 
 
 def _verification(claims: Iterable[Claim]) -> Verification | None:
@@ -333,7 +145,7 @@ class _Maker:
         for one in result.agreements:
             late = [f"{' and '.join(one.after_rebuttal)} only after a rebuttal"] if one.after_rebuttal else []
             points.append(self.point(one.point, one.weight, one.seats, one.claims, *late))
-        for claims in _findings(result):
+        for claims in finding_points(result):
             points.append(self.point(claims[0].point, claims[0].weight, [claims[0].seat], list(claims)))
         points.sort(key=self._rank)
         wanted = [one for one in points if one.on_page and not (hide_positions and _lone_position(one))]

@@ -62,7 +62,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     timeout: Annotated[float, Meta(gt=0)]
     domain: str = ""
     persona: str = ""
-    effort: Literal["low", "medium", "high"] | None = None
+    in_force: Options = Options()
+    """`options`, with the config's values where they are silent. A new option is read from here."""
     earlier_review: EarlierReview | None = None
     dismissed: list[Task] = []
     """In a rerun, what the person had dismissed."""

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from synapse import api
 from synapse.report.markdown import cite, point_line
+from synapse.report.shown import Labelled, Point, ShownConflict, View
 from synapse.report.ticks import FACT
-from synapse.report.view import Labelled, Point, ShownConflict, View
 from synapse.report.wording import spent
 from synapse.terminal import prose
 from synapse.text import inline

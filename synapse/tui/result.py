@@ -12,8 +12,8 @@ from textual.widgets import Static
 
 from synapse import api
 from synapse.files import shown
+from synapse.report.shown import Point, ShownConflict
 from synapse.report.ticks import read_pick, undecided
-from synapse.report.view import Point, ShownConflict
 from synapse.report.wording import plural
 from synapse.terminal import prose
 from synapse.text import printable

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from synapse.api import Result
-from synapse.report.view import Point, ShownOption
+from synapse.report.shown import Point, ShownOption
 
 Stance = Literal["for", "against", "silent", "missing"]
 
