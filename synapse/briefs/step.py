@@ -44,8 +44,8 @@ class Step:
         """Further variables, each of which holds another prompt, by its name."""
         return {"role": self.speaker.role} if self.speaker else {}
 
-    def schema(self) -> dict[str, Any] | None:
-        """The reply's JSON schema, if it has one."""
+    def schema(self, small: bool) -> dict[str, Any] | None:
+        """The reply's JSON schema, if it has one. A `small` model gets plainer briefs."""
         return None
 
     def fault(self, reply: str) -> str | None:

@@ -31,6 +31,10 @@ class Brief:
     passages: Shown | None = None
 
 
+def is_small(context: int | None) -> bool:
+    return context is not None and context <= SMALL_CONTEXT
+
+
 class Briefs:
     def __init__(
         self,
@@ -84,7 +88,7 @@ class Briefs:
             "reads_project": reads,
             "reading": str(reading),
             "tools": reading != Reading.PASSAGES,
-            "small": context is not None and context <= SMALL_CONTEXT,
+            "small": is_small(context),
             **({"lens": step.speaker.lens, "letter": step.speaker.letter} if step.speaker else {}),
             **step.variables(),
         }

@@ -80,13 +80,18 @@ def parse_synthesis(reply: str) -> Synthesis | None:
     )
 
 
-def reply_schema(ids: list[str], letters: list[str], scored: bool, earlier: bool = False) -> dict[str, Any]:
+def reply_schema(
+    ids: list[str], letters: list[str], scored: bool, earlier: bool = False, small: bool = False
+) -> dict[str, Any]:
     """The reply's JSON schema, for a harness that can hold a model to one.
 
     Strict schemas have no optional keys. With `earlier`, a point gives the number of the one that it repeats, or 0.
+    A `small` model only groups: it cannot weigh, and would run out of room trying.
     """
 
     def record(**fields: object) -> dict[str, Any]:
+        if small:
+            fields = {key: value for key, value in fields.items() if key not in ("weight", "findings", "then", "kind")}
         return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
     def several(item: object, least: int, most: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from synapse.briefs.step import Step
-from synapse.briefs.writer import Brief, Briefs
+from synapse.briefs.writer import Brief, Briefs, is_small
 from synapse.debate.activity import CallActivity
 from synapse.debate.budget import Budget
 from synapse.debate.events import Detail, Event, Kind, Listener
@@ -151,7 +151,7 @@ class Caller:
             reading=reading,
             location=briefs.location(snapshot.root) if snapshot else "",
             web=web,
-            schema=step.schema(),
+            schema=step.schema(is_small(harness.context(name))),
             reply_path=session.path(reply_name(step.key)),
             whole=step.whole,
             notify=notify,

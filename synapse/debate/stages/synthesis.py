@@ -29,9 +29,13 @@ class SynthesisStep(Step):
     def prompts(self) -> dict[str, str]:
         return {"task": self.task} if self.task else {}
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self, small: bool) -> dict[str, Any]:
         return reply_schema(
-            [claim["id"] for claim in self.shown["claims"]], self._letters, self.scored, "earlier_points" in self.shown
+            [claim["id"] for claim in self.shown["claims"]],
+            self._letters,
+            self.scored,
+            "earlier_points" in self.shown,
+            small,
         )
 
     def fault(self, reply: str) -> str | None:
