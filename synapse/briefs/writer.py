@@ -12,6 +12,7 @@ from synapse.briefs.passages import Passages, Shown
 from synapse.briefs.step import Step
 from synapse.briefs.templates import Templates
 from synapse.models.base import Reading
+from synapse.project.masking import mask
 from synapse.project.snapshot import Snapshot
 from synapse.session.material import Material
 from synapse.session.records import Access, Settings
@@ -47,12 +48,17 @@ class Briefs:
     ) -> None:
         self.templates, self.access, self.snapshot = Templates(library), access, snapshot
         self.settings, self.material = settings, material
+
+        def masked(text: str, name: str) -> str:
+            return text if access.allow_secrets or not text else mask(text, name)
+
+        before = material.earlier
         self.variables = {
-            "problem": problem,
+            "problem": masked(problem, "the problem"),
             "attachments": to_builtins(material.attachments),
-            "criteria": material.criteria,
-            "decisions": material.decisions,
-            "earlier": to_builtins(material.earlier),
+            "criteria": masked(material.criteria, "criteria.md"),
+            "decisions": masked(material.decisions, "decisions.md"),
+            "earlier": before and to_builtins(before) | {"problem": masked(before.problem, "the problem")},
             "domain": settings.domain,
             "persona": settings.persona,
             "choices": settings.recipe.choices,

@@ -54,12 +54,14 @@ def gather(
         documents[document.name] = screen.document(document.text, document.name)
     _room(problem, documents)
     _check_diff_in(problem, screen)
+    criteria, decisions = ("" if options.general else _note(library, name) for name in ("criteria.md", "decisions.md"))
+    for name, text in {"the problem": problem.text, "criteria.md": criteria, "decisions.md": decisions}.items():
+        screen.text(text, name, "the briefs")  # Only to name it: the session keeps the person's words whole.
     warnings = screen.notes
     if options.piped is not None and PIPED not in documents:
         if reviewing and not (documents or problem.path):
             raise BadInput(" ".join([_NOTHING_PIPED, *warnings]))
         warnings.append("No text came through the pipe, so nothing from it is attached.")
-    criteria, decisions = ("" if options.general else _note(library, name) for name in ("criteria.md", "decisions.md"))
     if not options.allow_secrets:
         padded = Document(problem.name, "\n" * (problem.first_line - 1) + problem.text)
         notes = [Document(".synapse/criteria.md", criteria), Document(".synapse/decisions.md", decisions)]
@@ -115,7 +117,7 @@ def _check_diff_in(problem: Problem, screen: Screen) -> None:
     if private and not screen.allow_secrets:
         raise BadInput(
             f"{problem.name} holds a diff with secrets or ignored files: {some(private)}. Nothing was sent. "
-            "Attach the diff with --file or pipe it beside a question, and those parts are masked or left out."
+            "Pipe the diff beside a question, or use --base, and those parts are masked or left out."
         )
 
 
