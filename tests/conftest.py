@@ -1,21 +1,26 @@
 import gc
 import os
+import shutil
 import signal
 import sys
+import tempfile
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import shortcuts
 from tests.panel import Panel
 
 pytest_plugins = ["tests.real"]
+MEMORY = "/dev/shm"
 
 # Many container images turn Python's bytecode cache off. Each process that a test starts would then compile Synapse.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 os.environ["TEXTUAL_ANIMATIONS"] = "none"
-os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
+shortcuts.take()
 # A shell makes its background jobs ignore Ctrl-C. The processes that tests interrupt would inherit that, and hang.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -33,6 +38,15 @@ def pytest_xdist_auto_num_workers(config):
     return min(os.cpu_count() + 1, 8)
 
 
+def pytest_configure(config):
+    """The quick run keeps its many small files in memory, where there is room and programs may run from there."""
+    if config.option.markexpr == "not real" and "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+        disk = os.statvfs(MEMORY)
+        if disk.f_bavail * disk.f_frsize > 2 * 10**9 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = folder = tempfile.mkdtemp(dir=MEMORY)
+            config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
 def pytest_collection_finish():
     gc.freeze()  # Otherwise the garbage collector walks through every imported library again and again.
 
@@ -44,10 +58,16 @@ def same_environment():
         yield
 
 
+@pytest.fixture(scope="session")
+def users(tmp_path_factory):
+    """One folder for them all, since pytest lists every folder that it has made whenever it makes another."""
+    return tmp_path_factory.mktemp("users")
+
+
 @pytest.fixture(autouse=True)
-def no_user_settings(tmp_path_factory, same_environment, monkeypatch):
+def no_user_settings(users, same_environment, monkeypatch):
     """No test sees the config, state or keys of the person who runs it."""
-    user = tmp_path_factory.mktemp("user")
+    user = Path(tempfile.mkdtemp(dir=users))
     for kind in ("CONFIG", "STATE", "DATA"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(user / kind.lower()))
     for name in list(os.environ):

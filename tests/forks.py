@@ -7,9 +7,10 @@ import atexit
 import functools
 import gc
 import importlib
-import json
+import marshal
 import os
 import pkgutil
+import select
 import signal
 import socket
 import subprocess
@@ -18,50 +19,51 @@ import tempfile
 import threading
 import time
 import traceback
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import chdir, closing, redirect_stderr, redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
+
+from tests import fork_client, shortcuts
 
 SUPPORTED = sys.platform == "linux"
 """Windows cannot fork, and on macOS a fork may crash in the system's libraries."""
 LEFT_TO_EACH_COMMAND = ("synapse.__main__", "synapse.tui", "synapse.web", "synapse.mcp", "synapse.models.local")
 LAZY_LIBRARIES = ("markdown_it", "psutil", "jinja2.sandbox", "yaml", "concurrent.futures.thread")
 LONGEST_MESSAGE = 1_000_000
+REHEARSAL = ("run problem.md", "check", "decide --pick 1=1", "run Why? --recipe council --json", "validate Why?")
+TEMPORARY = tempfile.gettempdir()
 
-_idle = defaultdict(list)
-"""The servers that are free, by the variables that Python read when they started."""
+
+def _address(*modules):
+    """Of a server that has imported these modules too, and started with the variables that Python would read now."""
+    variables = frozenset(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LC_", "LANG")))
+    return _start_server(modules, variables)
 
 
-class Server:
-    """The tests' end of a process that forks one command at a time."""
+@functools.cache
+def _start_server(modules, variables):
+    folder = tempfile.TemporaryDirectory(prefix="forks-", dir=TEMPORARY, ignore_cleanup_errors=True)
+    address = f"{folder.name}/socket"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address)
+        listener.listen()
+        command = [sys.executable, "-m", "tests.forks", str(listener.fileno()), *modules]
+        # Python sets its streams up for what they are at the start, so they have to be pipes, as a command's are.
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(command, cwd=Path(__file__).parents[1], pass_fds=[listener.fileno()], **pipes)
+    atexit.register(folder.cleanup)
+    atexit.register(process.communicate)
+    assert process.stdout.readline() == b"ready\n", process.stderr.read().decode()
+    return address
 
-    def __init__(self):
-        self.socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            command = [sys.executable, "-P", __file__, str(theirs.fileno())]
-            # Python sets its streams up for what they are at the start, so they have to be pipes, as a command's are.
-            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], **pipes)
-        atexit.register(self.close)
 
-    def close(self):
-        self.socket.close()
-        self.process.communicate()
-
-    def start(self, source, arguments, cwd, streams):
-        request = {"source": source, "arguments": arguments, "cwd": str(cwd), "variables": dict(os.environ)}
-        socket.send_fds(self.socket, [json.dumps(request).encode()], streams)
-        for stream in streams:
-            os.close(stream)
-        return self.number(None)
-
-    def number(self, timeout):
-        """The server sends the command's process id, and later its exit code."""
-        self.socket.settimeout(timeout)
-        message = self.socket.recv(100)
-        assert message, self.process.stderr.read().decode()
-        return int(message)
+def program(*modules):
+    """A command that does what `synapse` does, for a shell or a client to start. The modules are already imported."""
+    if not SUPPORTED:
+        return [sys.executable, "-m", "synapse"]
+    return [sys.executable, "-I", "-S", fork_client.__file__, _address(*modules)]
 
 
 def run(source, arguments, cwd, stdin=None, timeout=180):
@@ -71,24 +73,18 @@ def run(source, arguments, cwd, stdin=None, timeout=180):
         feed = {"stdin": subprocess.DEVNULL} if stdin is None else {"input": stdin}
         command = [sys.executable, "-c", source, *arguments]
         return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=timeout, **feed)
-    idle = _idle[frozenset(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LC_", "LANG")))]
-    try:
-        server = idle.pop()
-    except IndexError:
-        server = Server()
     their_in, our_in = (os.open(os.devnull, os.O_RDWR), None) if stdin is None else os.pipe()
     (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe()
-    pid = server.start(source, arguments, Path(cwd).absolute(), [their_in, their_out, their_err])
-    with ThreadPoolExecutor() as threads:
+    streams = [their_in, their_out, their_err]
+    connection, _ = fork_client.start(_address(), source, arguments, str(Path(cwd).absolute()), streams)
+    for stream in streams:
+        os.close(stream)
+    with ThreadPoolExecutor() as threads, closing(connection):
         out, err = threads.submit(_read, our_out), threads.submit(_read, our_err)
         if stdin is not None:
             threads.submit(_write, our_in, stdin.encode())
-        try:
-            code = server.number(timeout)
-        except BaseException:
-            os.kill(pid, signal.SIGKILL)
-            raise
-    idle.append(server)
+        connection.settimeout(timeout)
+        code = fork_client.number(connection)
     return subprocess.CompletedProcess(arguments, code, out.result(), err.result())
 
 
@@ -110,38 +106,81 @@ def _import_all(package):
                 _import_all(imported)
 
 
-def _warm_up():
+def _warm_up(modules):
     """Do once what every command would do again."""
     import typer.main
 
     import synapse.cli
 
     _import_all(synapse)
-    for library in LAZY_LIBRARIES:
+    for library in (*LAZY_LIBRARIES, *modules):
         with suppress(ImportError):
             importlib.import_module(library)
+    shortcuts.take()
     typer.main.get_command = functools.cache(typer.main.get_command)
-    typer.main.get_command(synapse.cli.app)
+    _rehearse(typer.main.get_command(synapse.cli.app))
 
 
-def _serve(tests):
-    _warm_up()
-    os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
+def _rehearse(app):
+    """Debates in a scratch project compile the patterns, templates and options that most commands need."""
+    from synapse.models import process
+    from tests.panel import Panel
+
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        panel = Panel(Path(folder))
+        os.chdir(panel.project)
+        variables = {"HOME": folder, "PATH": os.defpath, "SYNAPSE_CONFIG": str(panel.config)}
+        with patch.dict(os.environ, variables, clear=True), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            for line in REHEARSAL:
+                with suppress(SystemExit):
+                    app.main(line.split(), prog_name="synapse")
+    # Each fork has to start a watchdog of its own.
+    atexit.unregister(process._watchdog.communicate)
+    process._watchdog.communicate()
+    process._watchdog = None
+
+
+def _serve(descriptor, *modules):
+    """Fork for each connection, until the tests close this process's input."""
+    listener = socket.socket(fileno=int(descriptor))
+    tests = os.dup(0)
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)  # The rehearsal would wait for piped text.
+    _warm_up(modules)
     gc.freeze()  # Otherwise each fork's first collection would copy all of the memory.
+    print("ready", flush=True)
+    forks = {}  # By connection: the process id, and a descriptor that is readable once the process has ended.
     while True:
-        message, streams, _, _ = socket.recv_fds(tests, LONGEST_MESSAGE, 3)
-        if not message:
+        ready, _, _ = select.select([tests, listener, *forks, *(ended for _, ended in forks.values())], [], [])
+        for connection, (pid, ended) in list(forks.items()):
+            if ended in ready or connection in ready or tests in ready:
+                os.kill(pid, signal.SIGKILL)  # It has ended already, or nobody waits for it any more.
+                with connection, suppress(ConnectionError):
+                    connection.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+                os.close(ended)
+                del forks[connection]
+        if tests in ready:
             os._exit(0)
-        pid = os.fork()
-        if pid == 0:
-            tests.close()
-            request = json.loads(message)
-            _become(streams, request["arguments"], request["cwd"], request["variables"])
-            os._exit(_execute(request["source"]))
-        for stream in streams:
-            os.close(stream)
-        tests.send(b"%d" % pid)
-        tests.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        if listener in ready:
+            connection, _ = listener.accept()
+            pid = _fork(connection, [listener, *forks])
+            forks[connection] = pid, os.pidfd_open(pid)
+
+
+def _fork(connection, others):
+    message, streams, _, _ = socket.recv_fds(connection, LONGEST_MESSAGE, 3)
+    pid = os.fork()
+    if pid == 0:
+        for inherited in (connection, *others):
+            inherited.close()
+        request = marshal.loads(message)
+        _become(streams, request["arguments"], request["cwd"], request["variables"])
+        os._exit(_execute(request["source"]))
+    for stream in streams:
+        os.close(stream)
+    with suppress(ConnectionError):
+        connection.send(b"%d" % pid)
+    return pid
 
 
 def _become(streams, arguments, cwd, variables):
@@ -176,4 +215,4 @@ def _execute(source):
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    _serve(*sys.argv[1:])

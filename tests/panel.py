@@ -1,14 +1,17 @@
 """A scratch project with a scripted panel, driven through the real command line or the API."""
 
 import json
+import marshal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from tests import forks
+from tests.fork_client import COMMAND_LINE
 
 SEAT = Path(__file__).with_name("seat.py")
+FRESH = (sys.executable, "-m", "synapse")
 
 
 def opinion(position, *claims, reasoning="I read the code."):
@@ -51,6 +54,13 @@ def until(condition, seconds=60):
     return value
 
 
+def _with_group_as_text(answer):
+    """Spares the seat the import of `json`."""
+    if "group" in answer:
+        answer["group"] = json.dumps(answer["group"], ensure_ascii=False)
+    return answer
+
+
 class Panel:
     """The models `a`, `b` and `c` (and `any:NAME`) run tests/seat.py."""
 
@@ -70,7 +80,9 @@ class Panel:
         self.config.write_text(json.dumps({"models": ["a", "b", "c"], "harnesses": harnesses, **settings}))
 
     def script(self, changes=None):
-        (self.log / "script.json").write_text(json.dumps(SCRIPT | (changes or {})))
+        self.scripted = SCRIPT | (changes or {})
+        plain = json.loads(json.dumps(self.scripted), object_hook=_with_group_as_text)
+        (self.log / "script").write_bytes(marshal.dumps(plain))
 
     def write(self, name, text):
         path = self.project / name
@@ -79,25 +91,25 @@ class Panel:
         return path
 
     def calls(self, stage=None):
-        calls = [json.loads(path.read_text()) for path in sorted(self.log.glob("call-*.json"))]
+        calls = [marshal.loads(path.read_bytes()) for path in sorted(self.log.glob("call-*"))]
         return [call for call in calls if stage in (None, call["stage"])]
 
     def asked(self):
         """The seats called so far, which are then forgotten."""
         seats = sorted(call["seat"] for call in self.calls())
-        for path in self.log.glob("call-*.json"):
+        for path in self.log.glob("call-*"):
             path.unlink()
         return seats
 
-    def start(self, *arguments, stdin=subprocess.DEVNULL, cwd=None, **more):
+    def start(self, *arguments, stdin=subprocess.DEVNULL, cwd=None, program=FRESH, **more):
         """A command in a fresh Python, for a test that signals it or gives it streams of its own."""
-        command = [sys.executable, "-m", "synapse", *map(str, arguments)]
+        command = [*program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more
         return subprocess.Popen(command, cwd=cwd or self.project, stdin=stdin, text=True, encoding="utf-8", **pipes)
 
     def cli(self, *arguments, code=0, stdin=None, cwd=None):
         """Run a command to its end, and check its exit code."""
-        done = forks.run("import synapse.__main__", arguments, cwd or self.project, stdin)
+        done = forks.run(COMMAND_LINE, arguments, cwd or self.project, stdin)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done

@@ -7,6 +7,7 @@ lines that register the MCP server (test_agent_mode.py). Benchmarks and scripts 
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from synapse.config import KEYS, Config
 from synapse.files import SHIPPED
 from synapse.models.pool import BUILT_IN
 from synapse.report.markdown import page_of
+from tests import forks
 from tests.harnesses import environment
 
 PAGES = [
@@ -71,7 +73,11 @@ def shell(panel, tmp_path):
 
 
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "sh")))
-def test_the_commands_run(shell, page):
+def test_the_commands_run(shell, page, tmp_path):
+    program = tmp_path / "forked/synapse"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec {shlex.join(forks.program())} "$@"\n')
+    program.chmod(0o755)
     lines = "".join(blocks(page, "sh")).splitlines()
     for module in re.findall(r"python -m ((?:benchmarks|scripts)\.\w+)", "\n".join(lines)):
         assert subprocess.run([sys.executable, "-c", f"import {module}"], cwd=SHIPPED).returncode == 0
@@ -82,7 +88,7 @@ def test_the_commands_run(shell, page):
         if not all(map(shutil.which, ("curl", "jq"))):
             pytest.skip("needs curl and jq")
         script = SERVE + script
-    assert "finished" in shell(f"{script}\necho finished")
+    assert "finished" in shell(f"PATH={shlex.quote(str(program.parent))}:$PATH\n{script}\necho finished")
 
 
 def test_the_python_example_runs(shell, panel):

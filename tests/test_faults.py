@@ -41,8 +41,12 @@ def essence(result):
 
 
 @pytest.mark.parametrize("quarter", range(4))
-def test_killed_at_100_random_moments_a_session_resumes_to_the_same_result(panel, quarter):
-    """A moment is a step on the session's files, or the start of a process: all that a kill can fall between."""
+def test_killed_at_100_random_moments_a_session_resumes_to_the_same_result(panel, quarter, pytestconfig):
+    """A moment is a step on the session's files, or the start of a process: all that a kill can fall between.
+
+    The quick run, `-m "not real"`, takes the first 24 of the 100.
+    """
+    kills = 24 if pytestconfig.option.markexpr == "not real" else 100
 
     def run(moment, out):
         return panel.python(KILLED_AT, moment, out)
@@ -50,7 +54,7 @@ def test_killed_at_100_random_moments_a_session_resumes_to_the_same_result(panel
     panel.script(SCRIPT)
     moments = int(run(-1, "killed-never").stdout)
     expected = essence(synapse.load_result(synapse.find_session("killed-never")))
-    for moment in random.Random(1).sample(range(1, moments), 100)[quarter::4]:
+    for moment in random.Random(1).sample(range(1, moments), 100)[quarter:kills:4]:
         folder = panel.project / f"killed-{moment}"
         assert run(moment, folder.name).returncode == -9
         if not folder.exists():

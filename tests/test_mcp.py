@@ -15,6 +15,7 @@ from synapse.files import write_text
 from synapse.mcp.server import AT_ONCE, ToolServer
 from synapse.options import REMOTE, Options, names
 from synapse.runs import Runs
+from tests import forks
 from tests.harnesses import environment
 from tests.harnesses.opencode import configure
 from tests.holding import held_seat, hold
@@ -30,8 +31,12 @@ PROBLEM = {"problem": "Phones get 401"}
 async def connected(mode=None, **variables):
     """With a mode or a variable the server is a real process. Otherwise it runs in this one, which is quicker."""
     runs = Runs(Options(confined=True, wait=False), AT_ONCE)
-    process = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env={**os.environ, **variables})
-    server = process if mode or variables else ToolServer(runs)
+    if mode or variables:
+        # One mode starts a fresh Python, as an agent does. Forks are quicker for the rest.
+        command = SERVER if mode == "legacy" else [*forks.program("synapse.mcp"), "mcp"]
+        server = StdioServerParameters(command=command[0], args=command[1:], env={**os.environ, **variables})
+    else:
+        server = ToolServer(runs)
     try:
         async with Client(server, mode=mode or "auto", read_timeout_seconds=120) as client:
             yield client

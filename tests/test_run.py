@@ -76,7 +76,7 @@ def test_the_problem_reaches_the_model_as_typed(panel):
 )
 def test_a_missing_seat_comes_first_in_the_report(panel, answer, cause):
     panel.script({"opinion/explore": answer})
-    report = panel.cli("run", "problem.md", "--timeout", 6).stdout
+    report = panel.cli("run", "problem.md", "--timeout", 3).stdout
     assert report.split("\n")[2].startswith("> Missing: explore (a)") and cause in report.split("\n")[2]
     assert "2 of 3 seats" in report
     assert [call["model"] for call in panel.calls("synthesis")] == ["b"]

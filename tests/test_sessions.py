@@ -75,7 +75,7 @@ def test_a_review_needs_no_home_that_can_be_written(panel, monkeypatch):
     commit(panel.project)
     git(panel.project, "tag", "base")
     panel.write("auth.py", "verify = None\n")
-    home = panel.log / "script.json" / "home"  # below a file, so that not even root can write there
+    home = panel.log / "script" / "home"  # below a file, so that not even root can write there
     for name in ("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(home))
     panel.cli("review", "--base", "base", "--out", "review")

@@ -245,7 +245,7 @@ def test_a_disputed_fault_that_is_verified_holds_the_gate_and_a_third_model_chec
     sides = [{"option": "It can", "claims": "~None", "then": [fix]}, {"option": "It cannot", "claims": "~skew (auth"}]
     fact = {"question": "Can it be missing?", "kind": "fact", "options": sides}
     branch.script(REVIEW | {"synthesis": {"group": {"agreements": [], "conflicts": [fact]}}})
-    branch.script(json.loads((branch.log / "script.json").read_text()) | {"verification": "[~None] holds: (auth.py:1)"})
+    branch.script(branch.scripted | {"verification": "[~None] holds: (auth.py:1)"})
     assert "a must stands: Guard" in branch.cli("review", "--base", "base", "--fail-on", "must", code=4).stderr
     assert [call["model"] for call in branch.calls("verification") if "is None" in call["brief"]] == ["c"]
 

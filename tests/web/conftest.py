@@ -8,9 +8,9 @@ from tests.web.served import served
 
 
 @pytest.fixture
-def server(panel, tmp_path):
+def server(panel, tmp_path, request):
     """It looks for models that work, so it is shown no harness of this machine, and a mock in place of its Ollama."""
     with Mock(models=()) as ollama:
         variables = os.environ | {"PATH": environment(tmp_path)["PATH"], "OLLAMA_HOST": ollama.url}
-        with served(panel, variables) as server:
+        with served(panel, variables, fresh=getattr(request, "param", None) == "fresh") as server:
             yield server

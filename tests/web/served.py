@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 import httpx2
 
+from tests import forks
+from tests.panel import FRESH
+
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
@@ -40,8 +43,9 @@ class Served:
 
 
 @contextmanager
-def served(panel, variables=None):
-    process = panel.start("serve", env=variables)
+def served(panel, variables=None, fresh=False):
+    """`fresh` starts a new Python in place of a fork, for a test of the process itself."""
+    process = panel.start("serve", env=variables, program=FRESH if fresh else forks.program("synapse.web.server"))
     try:
         server = Served(process)
         with server.http:

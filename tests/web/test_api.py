@@ -73,6 +73,7 @@ def test_released_sessions_are_drawn_and_exported(panel, server):
             assert "Evidence" in page and "Evidence" in server.http.get(f"/sessions/{one['name']}/export").text
 
 
+@pytest.mark.parametrize("server", ["fresh"], indirect=True)
 def test_every_request_needs_the_token_and_our_host_and_origin(panel, server):
     port = int(server.origin.rpartition(":")[2])
     listening = [one.laddr for one in psutil.Process(server.process.pid).net_connections() if one.status == "LISTEN"]
@@ -151,7 +152,7 @@ def test_debates_at_once_are_limited_and_stopping_one_makes_room(server):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_ending_the_server_ends_the_seats_and_loses_no_reply(panel, how):
     gate = hold(panel, "opinion/research")
-    with served(panel) as server:
+    with served(panel, fresh=True) as server:
         name = server.post("", problem="Phones get 401")["name"]
         seat = held_seat(panel)
         with server.http.stream("GET", f"/api/sessions/{name}/events"):
