@@ -10,7 +10,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import shortcuts
+from tests import forks, shortcuts
 from tests.panel import Panel
 
 pytest_plugins = ["tests.real"]
@@ -32,10 +32,10 @@ settings.load_profile("seeded")
 
 
 def pytest_xdist_auto_num_workers(config):
-    """Named files run in this process, which starts sooner. The suite gets a spare worker, since tests often wait."""
+    """Named files run in this process, which starts sooner. The suite gets spare workers, since tests often wait."""
     if config.args_source == pytest.Config.ArgsSource.ARGS:
         return 0
-    return min(os.cpu_count() + 1, 8)
+    return min(os.cpu_count() + 2, 8)
 
 
 def pytest_configure(config):
@@ -47,8 +47,23 @@ def pytest_configure(config):
             config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
+def pytest_configure_node(node):
+    """The workers share the servers that fork commands, since each takes a second or two to start."""
+    if forks.SUPPORTED:
+        node.workerinput["forks"] = {modules: forks.address(*modules) for modules in [(), (forks.WEB,), (forks.MCP,)]}
+
+
+def pytest_sessionstart(session):
+    forks.adopt(getattr(session.config, "workerinput", {}).get("forks", {}))
+
+
+def pytest_make_collect_report():
+    gc.disable()  # Until the collection is finished, since importing makes many objects and little garbage.
+
+
 def pytest_collection_finish():
     gc.freeze()  # Otherwise the garbage collector walks through every imported library again and again.
+    gc.enable()
 
 
 @pytest.fixture

@@ -34,36 +34,51 @@ LAZY_LIBRARIES = ("markdown_it", "psutil", "jinja2.sandbox", "yaml", "concurrent
 LONGEST_MESSAGE = 1_000_000
 REHEARSAL = ("run problem.md", "check", "decide --pick 1=1", "run Why? --recipe council --json", "validate Why?")
 TEMPORARY = tempfile.gettempdir()
+WEB, MCP = "synapse.web.server", "synapse.mcp"
+
+_servers = {}
+"""Addresses, by the further modules that the server has imported and the variables that Python read at its start."""
 
 
-def _address(*modules):
-    """Of a server that has imported these modules too, and started with the variables that Python would read now."""
-    variables = frozenset(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LC_", "LANG")))
-    return _start_server(modules, variables)
+def _key(modules):
+    return modules, frozenset(item for item in os.environ.items() if item[0].startswith(("PYTHON", "LC_", "LANG")))
 
 
-@functools.cache
-def _start_server(modules, variables):
+def address(*modules):
+    """Of a server that has imported these modules too. It is started if there is none, and lives as long as we do."""
+    if _key(modules) not in _servers:
+        _servers[_key(modules)] = _start_server(modules)
+    return _servers[_key(modules)]
+
+
+def adopt(addresses):
+    """Use the servers of another process, given by their modules."""
+    _servers.update({_key(modules): address for modules, address in addresses.items()})
+
+
+def _start_server(modules):
     folder = tempfile.TemporaryDirectory(prefix="forks-", dir=TEMPORARY, ignore_cleanup_errors=True)
-    address = f"{folder.name}/socket"
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-        listener.bind(address)
+        listener.bind(f"{folder.name}/socket")
         listener.listen()
         command = [sys.executable, "-m", "tests.forks", str(listener.fileno()), *modules]
         # Python sets its streams up for what they are at the start, so they have to be pipes, as a command's are.
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(command, cwd=Path(__file__).parents[1], pass_fds=[listener.fileno()], **pipes)
-    atexit.register(folder.cleanup)
-    atexit.register(process.communicate)
-    assert process.stdout.readline() == b"ready\n", process.stderr.read().decode()
-    return address
+        atexit.register(_stop_server, process, folder)
+        return listener.getsockname()
+
+
+def _stop_server(process, folder):
+    sys.stderr.write(process.communicate()[1].decode())
+    folder.cleanup()
 
 
 def program(*modules):
     """A command that does what `synapse` does, for a shell or a client to start. The modules are already imported."""
     if not SUPPORTED:
         return [sys.executable, "-m", "synapse"]
-    return [sys.executable, "-I", "-S", fork_client.__file__, _address(*modules)]
+    return [sys.executable, "-I", "-S", fork_client.__file__, address(*modules)]
 
 
 def run(source, arguments, cwd, stdin=None, timeout=180):
@@ -76,7 +91,7 @@ def run(source, arguments, cwd, stdin=None, timeout=180):
     their_in, our_in = (os.open(os.devnull, os.O_RDWR), None) if stdin is None else os.pipe()
     (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe()
     streams = [their_in, their_out, their_err]
-    connection, _ = fork_client.start(_address(), source, arguments, str(Path(cwd).absolute()), streams)
+    connection, _ = fork_client.start(address(), source, arguments, str(Path(cwd).absolute()), streams)
     for stream in streams:
         os.close(stream)
     with ThreadPoolExecutor() as threads, closing(connection):
@@ -146,9 +161,10 @@ def _serve(descriptor, *modules):
     tests = os.dup(0)
     with Path(os.devnull).open() as nothing:
         os.dup2(nothing.fileno(), 0)  # The rehearsal would wait for piped text.
+    gc.disable()
     _warm_up(modules)
     gc.freeze()  # Otherwise each fork's first collection would copy all of the memory.
-    print("ready", flush=True)
+    gc.enable()
     forks = {}  # By connection: the process id, and a descriptor that is readable once the process has ended.
     while True:
         ready, _, _ = select.select([tests, listener, *forks, *(ended for _, ended in forks.values())], [], [])

@@ -33,7 +33,7 @@ async def connected(mode=None, **variables):
     runs = Runs(Options(confined=True, wait=False), AT_ONCE)
     if mode or variables:
         # One mode starts a fresh Python, as an agent does. Forks are quicker for the rest.
-        command = SERVER if mode == "legacy" else [*forks.program("synapse.mcp"), "mcp"]
+        command = SERVER if mode == "legacy" else [*forks.program(forks.MCP), "mcp"]
         server = StdioServerParameters(command=command[0], args=command[1:], env={**os.environ, **variables})
     else:
         server = ToolServer(runs)

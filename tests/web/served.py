@@ -45,7 +45,7 @@ class Served:
 @contextmanager
 def served(panel, variables=None, fresh=False):
     """`fresh` starts a new Python in place of a fork, for a test of the process itself."""
-    process = panel.start("serve", env=variables, program=FRESH if fresh else forks.program("synapse.web.server"))
+    process = panel.start("serve", env=variables, program=FRESH if fresh else forks.program(forks.WEB))
     try:
         server = Served(process)
         with server.http:
