@@ -102,10 +102,14 @@ class Panel:
         return seats
 
     def start(self, *arguments, stdin=subprocess.DEVNULL, cwd=None, program=FRESH, **more):
-        """A command in a fresh Python, for a test that signals it or gives it streams of its own."""
+        """A command that runs beside the test. In a fresh Python, the default, it takes every signal and limit."""
         command = [*program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more
         return subprocess.Popen(command, cwd=cwd or self.project, stdin=stdin, text=True, encoding="utf-8", **pipes)
+
+    def fork(self, *arguments, **more):
+        """A quicker `start`, for a test that sends no signal."""
+        return self.start(*arguments, program=forks.program(), **more)
 
     def cli(self, *arguments, code=0, stdin=None, cwd=None):
         """Run a command to its end, and check its exit code."""

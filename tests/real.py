@@ -56,3 +56,5 @@ def no_model_unless_real(same_environment, monkeypatch, tmp_path_factory):
     if _unmarked:
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path_factory.getbasetemp() / "no-models"))
+        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):  # It stays on loopback, and each client would read them all.
+            monkeypatch.delenv(name, raising=False)

@@ -7,7 +7,7 @@ object with `say`, `exit`, `stderr`, `sleep`, `until` (a file to wait for), or `
 The tests start it thousands of times. Importing `json`, `re` or `pathlib` would more than double the time of a call.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH104, PTH109, PTH110, PTH118, PTH123, PTH208
 import marshal
 import os
 import sys

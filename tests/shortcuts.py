@@ -1,11 +1,13 @@
 """Work that the tests and their forks skip, since it cannot change a result."""
 
+import gc
 import os
 
 from synapse.briefs.templates import _Sandbox
 
 
 def take():
+    gc.set_threshold(20_000)
     os.fsync = lambda descriptor: None  # Only a power cut could tell the difference.
     compile_anew, compiled = _Sandbox.compile, {}
 

@@ -58,7 +58,7 @@ def test_an_edited_plan_is_never_lost(panel, session):
 def test_questions_at_a_terminal(panel, session):
     pty = pytest.importorskip("pty")
     keyboard, terminal = pty.openpty()
-    process = panel.start("decide", stdin=terminal)
+    process = panel.fork("decide", stdin=terminal)
     with open(keyboard, "w", closefd=False) as keys:
         keys.write("7\n2\n")
     assert "There is no option 7" in process.communicate(timeout=60)[1]

@@ -80,7 +80,7 @@ def test_the_commands_run(shell, page, tmp_path):
     program.chmod(0o755)
     lines = "".join(blocks(page, "sh")).splitlines()
     for module in re.findall(r"python -m ((?:benchmarks|scripts)\.\w+)", "\n".join(lines)):
-        assert subprocess.run([sys.executable, "-c", f"import {module}"], cwd=SHIPPED).returncode == 0
+        assert forks.run(f"import {module}", [], SHIPPED).returncode == 0
     script = "\n".join(line for line in lines if not ELSEWHERE.match(line))
     script = re.sub(r"(?m)^scripts/uv run (--\S+ \S+ )*", "", script)
     script = re.sub(r"(?m)^(.*)# exits (\d)$", r"\1 && false || test $? = \2", script)

@@ -217,7 +217,7 @@ def test_a_run_is_never_resumed_with_other_prompts_models_or_questions(panel):
 def test_a_prompt_edited_during_a_run_stops_it(panel):
     gate = panel.log / "gate"
     panel.script({"opinion": {"until": str(gate), "say": "4"}})
-    process = panel.start("eval", write(panel, LIVE), "--seats", 1, "--jobs", 1)
+    process = panel.fork("eval", write(panel, LIVE), "--seats", 1, "--jobs", 1)
     until(panel.calls)
     panel.write(".synapse/prompts/panellist.md", "Think twice.")
     gate.touch()

@@ -60,7 +60,7 @@ def actions(project, agents=()):
 
 def at_terminal(panel, typed, *arguments):
     ours, theirs = pytest.importorskip("pty").openpty()
-    process = panel.start("init", *arguments, stdin=theirs, stdout=theirs, stderr=theirs)
+    process = panel.fork("init", *arguments, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
     os.write(ours, typed.encode() + b"\x04")
     shown = b""

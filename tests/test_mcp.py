@@ -168,7 +168,7 @@ def test_result_waits_for_a_session_that_the_command_line_runs(panel):
         gate.touch()
         assert (await ask(client, "result", {"wait": 100}))["state"] == "undecided"
 
-    with panel.start("run", "problem.md") as process:
+    with panel.fork("run", "problem.md") as process:
         try:
             held_seat(panel)
             drive(test)

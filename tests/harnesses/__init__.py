@@ -88,9 +88,8 @@ def descendants(pid=None):
     found = []
     for process in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.Error):
-            if running(process) and not any(
-                part.endswith(("watchdog.py", "tests.forks")) for part in process.cmdline()
-            ):
+            is_helper = any(part.endswith(("watchdog.py", "tests.forks")) for part in process.cmdline())
+            if running(process) and not is_helper:
                 found.append(process)
     return found
 

@@ -170,7 +170,7 @@ def test_ending_the_server_ends_the_seats_and_loses_no_reply(panel, how):
 
 def test_a_session_of_the_command_line_is_watched_but_not_stopped(panel, server):
     gate = hold(panel, "opinion/research")
-    with panel.start("run", "problem.md") as process:
+    with panel.fork("run", "problem.md") as process:
         try:
             held_seat(panel)
             name = panel.session.name
