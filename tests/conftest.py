@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from tests import forks, shortcuts
 from tests.panel import Panel
+from tests.sampling import QUICK_PERCENT, is_quick
 
 pytest_plugins = ["tests.real"]
 MEMORY = "/dev/shm"
@@ -39,8 +40,15 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_configure(config):
-    """The quick run keeps its many small files in memory, where there is room and programs may run from there."""
-    if config.option.markexpr == "not real" and "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+    if is_quick(config):
+        settings.register_profile("quick", settings(), max_examples=QUICK_PERCENT)
+        settings.load_profile("quick")
+        keep_files_in_memory(config)
+
+
+def keep_files_in_memory(config):
+    """Only where there is room, and programs may run from there."""
+    if "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
         disk = os.statvfs(MEMORY)
         if disk.f_bavail * disk.f_frsize > 2 * 10**9 and not disk.f_flag & os.ST_NOEXEC:
             os.environ["TMPDIR"] = tempfile.tempdir = folder = tempfile.mkdtemp(dir=MEMORY)

@@ -56,5 +56,6 @@ def no_model_unless_real(same_environment, monkeypatch, tmp_path_factory):
     if _unmarked:
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path_factory.getbasetemp() / "no-models"))
-        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):  # It stays on loopback, and each client would read them all.
-            monkeypatch.delenv(name, raising=False)
+        # It stays on loopback too, so no client has to spend 20 ms on reading the public certificates.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp() / "no-certificates"))

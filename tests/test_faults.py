@@ -11,6 +11,7 @@ import pytest
 import synapse
 from synapse.session import folder as session_module
 from tests.panel import opinion
+from tests.sampling import is_quick
 
 KILLED_AT = """
 import os, sys
@@ -46,7 +47,7 @@ def test_killed_at_100_random_moments_a_session_resumes_to_the_same_result(panel
 
     The quick run, `-m "not real"`, takes the first 24 of the 100.
     """
-    kills = 24 if pytestconfig.option.markexpr == "not real" else 100
+    kills = 24 if is_quick(pytestconfig) else 100
 
     def run(moment, out):
         return panel.python(KILLED_AT, moment, out)

@@ -20,6 +20,7 @@ from synapse.setup.install import BEGIN, END, PROMPTS, Action, install, outdated
 from tests.harnesses import environment, swapped
 from tests.mock import Mock
 from tests.models.providers import give_keys, isolate
+from tests.sampling import examples
 
 EVERY_AGENT = [f"--agent={agent.name}" for agent in AGENTS]
 
@@ -114,7 +115,7 @@ def test_untouched_files_add_nothing_to_a_brief_and_edited_ones_do(panel):
     assert all("toaster" in brief and "For example" not in brief for brief in briefs()[0])
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(
     lines=st.lists(st.sampled_from(["# Rules", "", "  é \t", f"Use `{BEGIN}` to mark it.", "a\x0cb"]), max_size=5),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),

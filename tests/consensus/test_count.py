@@ -12,6 +12,7 @@ from synapse.report.audit import audit
 from synapse.report.markdown import render
 from synapse.report.view import tally
 from tests.panel import opinion
+from tests.sampling import examples
 
 LETTERS = {"ann": "A", "bob": "B", "cy": "C"}
 
@@ -188,7 +189,7 @@ vote = st.tuples(an_id, st.sampled_from(["agree", "dispute", "withdraw"])).map(l
 ballots = st.dictionaries(st.sampled_from(list(LETTERS)), st.lists(vote, max_size=3).map("\n".join))
 
 
-@settings(max_examples=150)
+@settings(max_examples=examples(150))
 @given(lead, ballots)
 def test_no_lead_can_invent_an_agreement_or_lose_a_claim(reply, votes):
     ledger = ledger_of(votes)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from synapse.consensus.ballot import parse_ballot
 from synapse.consensus.opinion import parse_opinion
+from tests.sampling import examples
 
 CLEAN = "## Position\nAdd leeway.\n\n## Claims\n- One (a.py:3).\n- Two.\n\n## Reasoning\nBecause."
 DRIFTED = {
@@ -232,7 +233,7 @@ LINES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=examples(300))
 @given(st.lists(st.sampled_from(LINES), max_size=10), st.booleans())
 def test_every_word_of_a_reply_is_in_a_claim_a_vote_or_the_reasoning(lines, short):
     numbers = itertools.count()

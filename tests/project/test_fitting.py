@@ -2,6 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synapse.briefs.fitting import fitted, shorten
+from tests.sampling import examples
 
 
 def changed(name, lines):
@@ -26,7 +27,7 @@ def test_a_cut_attachment_or_problem_is_unseen():
     assert fit(1000, "plan\n" * 500, notes="x\n" * 900, short="y").unseen == ["the problem", "notes"]
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(derandomize=True, max_examples=examples(100), deadline=None)
 @given(st.lists(st.tuples(st.sampled_from(["py", "lock"]), st.integers(1, 80)), min_size=1), st.integers(300, 6000))
 def test_each_changed_file_is_whole_or_named_and_none_loses_its_middle(sizes, room):
     files = {f"f{number}.{kind}": changed(f"f{number}.{kind}", size) for number, (kind, size) in enumerate(sizes)}

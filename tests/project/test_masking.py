@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from synapse.project.masking import MASK, mask
 from tests.project.test_secrets import HEX, KEYS
 from tests.project.trees import noise, private_key
+from tests.sampling import examples
 
 PASSWORD, TOKEN = "Tr0ub4dor-9x", noise(32, HEX)
 JWT = f"eyJ{noise(20)}.eyJ{noise(40)}.{noise(43)}"
@@ -137,7 +138,7 @@ def test_a_piped_config_is_masked_like_a_file():
 PIECES = ["password", "PASSWORD", "token", "=", ": ", " ", '"', "'", "\n", "\r\n", "é", "://", "@", PASSWORD, JWT]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=examples(300), deadline=None)
 @given(st.lists(st.sampled_from([*PIECES, private_key()])).map("".join), st.sampled_from(["a.py", "a.yml", "a.log"]))
 def test_every_line_keeps_its_number_and_nothing_is_added(text, name):
     masked = mask(text, name)

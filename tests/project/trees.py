@@ -18,6 +18,7 @@ def write(root, files):
 
 def git(root, *arguments):
     settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"]
+    settings += ["-c", "maintenance.auto=false"]  # Otherwise each commit starts a second git.
     environment = {"PATH": os.environ["PATH"], "HOME": str(root), "GIT_CONFIG_NOSYSTEM": "1"}
     subprocess.run(["git", *settings, *arguments], cwd=root, env=environment, check=True, capture_output=True)
 

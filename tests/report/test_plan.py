@@ -12,6 +12,7 @@ from synapse.report.ticks import apply_ticks, read_pick, set_dismissal, tick, un
 from synapse.report.view import view
 from tests.consensus.test_count import counted, ledger_of
 from tests.report.weighed import SCRIPT, claim, start
+from tests.sampling import examples
 
 
 @pytest.fixture
@@ -132,7 +133,7 @@ def test_undecided_agrees_with_decide(session, old, new):
     assert planned == (undecided(session.read("consensus.md"), 2) == 0)
 
 
-@settings(max_examples=60)
+@settings(max_examples=examples(60))
 @given(st.lists(st.sampled_from([1, 2, "mine", None, "skip", "dismiss", "restore"]), max_size=6))
 def test_the_last_word_stands_and_all_can_be_taken_back(actions):
     result = counted(ledger_of(), conflicts=["A1|B1 C1"])

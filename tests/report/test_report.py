@@ -17,6 +17,7 @@ from synapse.report.markdown import render
 from synapse.report.ticks import apply_ticks, read_questions, tick
 from tests.consensus.test_count import LETTERS, counted, ledger_of
 from tests.panel import opinion
+from tests.sampling import examples
 
 HOSTILE = [
     *(
@@ -76,7 +77,7 @@ def shape(report):
     return re.findall(r"<(h\d|img|a |!--)", page), [[box.mark for box in q.boxes] for q in read_questions(report)]
 
 
-@settings(max_examples=100)
+@settings(max_examples=examples(100))
 @given(st.lists(st.sampled_from(HOSTILE), max_size=12).map("".join))
 def test_model_text_stays_text(text):
     report = report_with(f"{text}w")
