@@ -166,7 +166,8 @@ def test_what_stands_beside_start_is_what_is_sent(panel, server, page):
     button(page, "Start the debate").click()
     expect(page.locator(".tally")).to_be_visible()
     assert "A private note." in panel.calls()[0]["brief"] and "CHANGED" in panel.calls()[0]["brief"]
-    assert json.loads((panel.session / "session.json").read_text())["settings"]["effort"] == "high"
+    settings = json.loads((panel.session / "session.json").read_text())["settings"]
+    assert settings["in_force"]["effort"] == "high"
     panel.asked()
 
     page.go_back()
