@@ -173,9 +173,12 @@ class Session:
 
     def discard(self) -> None:
         """Remove the files that this process created for the session, and no others."""
-        for name in self.made:
-            path = self.folder / name
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+        with _PROBING:  # a look at the lock would make the folder again
+            for path in (self.folder / name for name in self.made):
+                if path.is_dir():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
+                    path.unlink(missing_ok=True)
 
     @contextmanager
     def locked(self, patience: float = 0.3) -> Iterator[None]:

@@ -79,7 +79,7 @@ class HomeScreen(FilteredScreen["Summary"]):
                 self.searched = {}
                 self.fill()
 
-        self.run_worker(load(), exclusive=True)
+        self.run_worker(load, exclusive=True)
 
     async def _search(self) -> None:
         words = self.filter.value
