@@ -79,7 +79,7 @@ class HomeScreen(FilteredScreen["Summary"]):
                 self.searched = {}
                 self.fill()
 
-        self.run_worker(load, exclusive=True)
+        self.latest(load, group="reload")
 
     async def _search(self) -> None:
         words = self.filter.value

@@ -67,9 +67,9 @@ class BaseScreen(Screen[None]):
     def on_screen_resume(self) -> None:
         self.show_top()
 
-    def latest(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Run this in the background, in place of any such work that is still under way."""
-        self.run_worker(work, exclusive=True, group="latest")
+    def latest(self, work: Callable[[], Awaitable[None]], group: str = "latest") -> None:
+        """Run this in the background, in place of any work of its group that is still under way."""
+        self.run_worker(work, exclusive=True, group=group)
 
     def show_top(self) -> None:
         running = len(self.shell.watched)
