@@ -322,17 +322,17 @@ argsPattern = """
         ("claude", "home/.claude/settings.json", '{"permissions": {"deny": ["Read(**/private.txt)"]}}'),
         ("claude", "home/.claude/settings.json", '{"permissions": {"deny": ["Read(/ORIGINAL/hr/**)"]}}'),
         ("claude", "home/.claude/settings.json", '{"permissions": {"ask": ["Read(~/**/private.txt)"]}}'),
-        ("claude", "home/work/.claude/settings.local.json", '{"permissions": {"deny": ["Read(./hr/**)"]}}'),
+        ("claude", "home/code/.claude/settings.local.json", '{"permissions": {"deny": ["Read(./hr/**)"]}}'),
         ("codex", "home/.codex/config.toml", CODEX_PROFILE + '":workspace_roots" = {"**/private.txt" = "deny"}\n'),
         ("codex", "home/.codex/config.toml", CODEX_PROFILE + '"ORIGINAL/hr" = "deny"\n'),
-        ("gemini", "home/work/.geminiignore", "\ufeffhr/\r\n"),
+        ("gemini", "home/code/.geminiignore", "\ufeffhr/\r\n"),
         ("gemini", "home/.gemini/policies/mine.toml", GEMINI_POLICY + '\'"file_path":"ORIGINAL/hr/\''),
     ],
     indirect=["cli"],
     ids=lambda value: value if value in CLIS else "",
 )
 def test_a_file_that_the_users_rules_forbid_is_neither_read_nor_searched(cli, file, text):
-    original, path = cli.home / "work", cli.folder / file
+    original, path = cli.home / "code", cli.folder / file
     write_text(cli.project / "hr/private.txt", "inside the private file")
     write_text(path, (path.read_text() if path.exists() else "") + text.replace("ORIGINAL", str(original)))
     assert cli.explores("notes.txt", "hr/private.txt", original=original).count("inside the project") == 2
