@@ -45,6 +45,10 @@ def user_folder() -> Path:
     return platformdirs.user_config_path("synapse", appauthor=False)
 
 
+def state_folder() -> Path:
+    return platformdirs.user_state_path("synapse", appauthor=False)
+
+
 def config_path(given: Path | None = None) -> Path:
     return (given or Path(os.environ.get("SYNAPSE_CONFIG") or user_folder() / "config.yaml")).expanduser()
 

@@ -92,7 +92,6 @@ class Briefs:
             "retry": retry,
             "web": web,
             "reads_project": reads,
-            "reading": str(reading),
             "tools": reading != Reading.PASSAGES,
             "small": is_small(context),
             **({"lens": step.speaker.lens, "letter": step.speaker.letter} if step.speaker else {}),

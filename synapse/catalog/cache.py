@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import platformdirs
 
+from synapse.config import state_folder
 from synapse.files import write_text
 
 T = TypeVar("T")
@@ -27,4 +27,4 @@ def save_cached(name: str, value: object) -> None:
 
 
 def _path(name: str) -> Path:
-    return platformdirs.user_state_path("synapse", appauthor=False) / f"{name}.json"
+    return state_folder() / f"{name}.json"

@@ -9,7 +9,7 @@ from typing import TypeVar
 from synapse.catalog.cache import load_cached, save_cached
 from synapse.config import Config
 from synapse.errors import BadInput
-from synapse.models.base import Call, CallError, Cause, Harness
+from synapse.models.base import Call, CallError, Cause, Harness, by_hand
 from synapse.models.cli import CLIS
 from synapse.models.pool import BUILT_IN, Pool
 
@@ -93,7 +93,7 @@ async def examine(config: Config, timeout: float = 20) -> list[Health]:
 
 async def ping(pool: Pool, name: str, brief: str, system: str, timeout: float = 60) -> Health:
     """Make one real call, and keep how it went."""
-    if name.partition(":")[0] == "file":
+    if by_hand(name):
         raise BadInput("a file seat calls no model, so there is nothing to ping. Name a model.")
     try:
         reply = await pool.ask(name, Call(brief, seat="ping", stage="ping", system=system, timeout=timeout))

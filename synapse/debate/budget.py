@@ -1,6 +1,6 @@
 """Keeps a session within `--budget`, as far as list prices can tell what a call will cost."""
 
-from synapse.debate.rehearsal import Estimate, PlannedCall
+from synapse.debate.rehearsal import Estimate, PlannedCall, listed_offers
 from synapse.errors import BadInput, SynapseError
 from synapse.report.wording import dollars
 from synapse.session.folder import Session
@@ -19,6 +19,7 @@ def refuse_over(limit: float, estimate: Estimate) -> str | None:
 class Budget:
     def __init__(self, session: Session) -> None:
         self._session, self._limit = session, session.record.budget
+        self.offers = listed_offers()
         self._expected: dict[tuple[str, str], float] = {}
         """What the last call of each stage and seat was expected to cost."""
 

@@ -17,11 +17,11 @@ from synapse.debate.events import Detail, Event, Kind, Listener
 from synapse.debate.rehearsal import planned
 from synapse.errors import SynapseError, Waiting
 from synapse.files import digest, shown, write_text
-from synapse.models.base import Call, CallError, Cause, Reply
+from synapse.models.base import Call, CallError, Cause, Reply, by_hand
 from synapse.models.pool import Pool
 from synapse.session.access import private
 from synapse.session.folder import Session, brief_name, reply_name
-from synapse.session.records import CallRecord, by_hand
+from synapse.session.records import CallRecord
 
 
 @dataclass
@@ -163,7 +163,7 @@ class Caller:
         session, path = self.session, self.session.path(reply_name(step.key))
         if session.record.budget is not None and not by_hand(call.model):
             try:
-                expected = planned(step, call.model, request.brief, self.pool)
+                expected = planned(step, call.model, request.brief, self.pool, self._budget.offers)
                 request = replace(request, allowance=self._budget.admit_call(expected))
             except SynapseError:
                 session.record.calls.remove(call)

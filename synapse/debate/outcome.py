@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from synapse.consensus.citations import Citations
 from synapse.consensus.result import Passage, Result
 from synapse.debate.state import Debate
+from synapse.models.base import by_hand
 from synapse.project.snapshot import Snapshot
 from synapse.session.folder import EXCERPTS, Session, around
-from synapse.session.records import CallRecord, by_hand
+from synapse.session.records import CallRecord
 from synapse.session.usage import usage
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from synapse.briefs.step import Step
 from synapse.briefs.writer import Briefs
 from synapse.catalog import listing
+from synapse.catalog.listing import Offer
 from synapse.debate.stages import batches
 from synapse.debate.state import Debate
-from synapse.models.base import Reading
+from synapse.models.base import Reading, by_hand
 from synapse.models.pool import Pool
 from synapse.report.wording import dollars, plural
-from synapse.session.records import by_hand
 
 CHARACTERS_PER_TOKEN = 4
 REPLY_TOKENS = 700
@@ -75,24 +75,30 @@ def try_prompts(briefs: Briefs) -> None:
 
 def estimate_calls(briefs: Briefs, pool: Pool) -> Estimate:
     calls, notes = [], list(briefs.snapshot.notes) if briefs.snapshot else []
+    offers = listed_offers()
     for step in _rehearse(briefs):
         model = next((model for model in step.models if not pool.absent(model)), step.models[0])
         harness, name = pool.find(model)
         brief = briefs.write(step, harness.reading(name), briefs.access.web, harness.context(name))
-        calls.append(planned(step, model, brief.text, pool))
+        calls.append(planned(step, model, brief.text, pool, offers))
         if step.stage == "opinion":
             notes += [brief.passages.listing] if brief.passages else []
             notes += [f"{step.seat} ({model}): {line}" for line in (brief.cuts, harness.absent(name)) if line]
     return Estimate(calls, list(briefs.snapshot.files) if briefs.snapshot else [], list(dict.fromkeys(notes)))
 
 
-def planned(step: Step, model: str, brief: str, pool: Pool) -> PlannedCall:
+def listed_offers() -> dict[str, Offer]:
+    """The saved catalog by name. It has the prices that a harness gives only once it is started."""
+    listed = listing.cached()
+    return {offer.name: offer for offer in listed.models} if listed else {}
+
+
+def planned(step: Step, model: str, brief: str, pool: Pool, offers: dict[str, Offer]) -> PlannedCall:
     """What one call is likely to cost, at list prices."""
     harness, name = pool.find(model)
     tokens = len(brief) // CHARACTERS_PER_TOKEN
     cost = harness.price(name, tokens, REPLY_TOKENS)
-    if cost is None and (listed := listing.cached()):  # it has the prices that a harness gives only once started
-        offer = next((offer for offer in listed.models if offer.name == model), None)
-        if offer and offer.price_in is not None and offer.price_out is not None:
-            cost = (tokens * offer.price_in + REPLY_TOKENS * offer.price_out) / 1e6
+    offer = offers.get(model)
+    if cost is None and offer and offer.price_in is not None and offer.price_out is not None:
+        cost = (tokens * offer.price_in + REPLY_TOKENS * offer.price_out) / 1e6
     return PlannedCall(step.stage, step.seat, model, tokens, REPLY_TOKENS, cost)

@@ -17,7 +17,7 @@ from synapse.report.shown import View
 from synapse.report.ticks import read_questions, set_dismissal, tick, undecided
 from synapse.report.view import view
 from synapse.session.access import access_of
-from synapse.session.folder import PLAN, REPORT, Session
+from synapse.session.folder import PLAN, PROBLEM, REPORT, Session
 from synapse.session.places import boundary
 from synapse.session.problem import read_problem
 
@@ -109,7 +109,7 @@ def _follow(session: Session, report: str, options: Options) -> Decided:
 def _project(session: Session, options: Options) -> Path | None:
     if session.by_agent:
         home = session.home(options)
-        named = read_problem(session.path("problem.md"), session.folder).front.dir
+        named = read_problem(session.path(PROBLEM), session.folder).front.dir
         folder = (session.folder / named).resolve() if named else home
         return folder if inside(folder, boundary(home, home)) else None
     try:

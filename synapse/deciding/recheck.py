@@ -79,21 +79,11 @@ def _tasks(result: Result) -> list[Task]:
         # Nobody has said which claims matter less.
         points = [point for point in shown.standing() if not point.claims[0].position]
         return [structs.replace(as_task(point), weight="must") for point in points]
-    decided = [one for one in shown.conflicts if one.decision is not None and one.kind == "choice"]
-    return [
-        *(Task(f"{one.question} Decided: {one.decision}", "must") for one in decided),
-        *(
-            as_task(point)
-            for point in shown.standing()
-            if point.weight != "note" and not _undecided(point.claims[0].id, result)
-        ),
-    ]
-
-
-def _undecided(claim: str, result: Result) -> bool:
-    """Whether the claim backs an option of a choice in which no option was picked."""
-    choices = [one for one in result.conflicts if one.kind == "choice" and one.picked is None]
-    return any(claim == backer.id for one in choices for option in one.options for backer in option.claims)
+    choices = [one for one in shown.conflicts if one.kind == "choice"]
+    unpicked = {claim.id for one in choices if one.picked is None for option in one.options for claim in option.claims}
+    decisions = [Task(f"{one.question} Decided: {one.decision}", "must") for one in choices if one.decision is not None]
+    points = [point for point in shown.standing() if point.weight != "note" and point.claims[0].id not in unpicked]
+    return [*decisions, *map(as_task, points)]
 
 
 async def _ask(session: Session, tasks: list[Task], options: Options, listener: Listener) -> list[Rechecked]:

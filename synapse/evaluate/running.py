@@ -19,7 +19,7 @@ from synapse.evaluate.plan import Plan, slug
 from synapse.evaluate.scoring import Score, recorded_ledger, score
 from synapse.files import digest, read_text, shown, write_text
 from synapse.models.pool import Pool
-from synapse.session.folder import Session, reply_name
+from synapse.session.folder import PROBLEM, RECORD, Session, reply_name
 from synapse.session.problem import as_file
 from synapse.session.records import CallRecord, step_key
 from synapse.session.usage import usage
@@ -163,12 +163,12 @@ async def _ask(plan: Plan, case: Case, pool: Pool, progress: Progress) -> Score:
 def _session(plan: Plan, case: Case) -> Session:
     """The case's session, begun if need be. Each step can be repeated, should a crash cut it short."""
     folder = _place(plan.folder, case)
-    session = Session(folder) if (folder / "session.json").exists() else plan.draft(case, folder).start()
+    session = Session(folder) if (folder / RECORD).exists() else plan.draft(case, folder).start()
     record = session.record
     if record.state != "finished":
         plan.check_prompts()
     if not record.calls:
-        session.write("problem.md", as_file(case.question))
+        session.write(PROBLEM, as_file(case.question))
         given = recorded_ledger(case.replies).opinions
         for seat, (model, reply) in zip(record.settings.seats, case.replies.items(), strict=False):
             key = step_key("opinion", seat.name)

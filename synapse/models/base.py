@@ -17,6 +17,11 @@ Notify = Callable[[str], None]
 """Takes one short line of progress, such as a retry or a download."""
 
 
+def by_hand(model: str) -> bool:
+    """Whether this is a `file` seat, whose reply a person or an agent writes."""
+    return model.partition(":")[0] == "file"
+
+
 class Cause(StrEnum):
     NOT_INSTALLED = "not installed"
     UNKNOWN_MODEL = "unknown model"

@@ -12,11 +12,12 @@ from synapse.debate.budget import refuse_over
 from synapse.debate.events import Listener
 from synapse.debate.running import calling
 from synapse.errors import BadInput
+from synapse.models.base import by_hand
 from synapse.options import Options
 from synapse.prepare.draft import Draft, draft
 from synapse.prepare.estimate import estimate
 from synapse.session.folder import Session
-from synapse.session.records import Access, by_hand
+from synapse.session.records import Access
 
 
 class ClassifyStep(Step):

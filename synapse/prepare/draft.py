@@ -188,11 +188,11 @@ def _draft(problem: Problem, given: Options, inherited: Material | None = None) 
 
 def _check_prompts(new: Draft) -> None:
     """Find a broken prompt, and a secret in the user's own words, before anything is sent."""
-    settings, briefs = new.settings, new.briefs()
+    settings = new.settings
     texts = {"--domain": settings.domain, "--persona": settings.persona}
     texts |= {f"the lens of {seat.name}": seat.lens for seat in settings.seats}
     if new.library.customised:
-        try_prompts(briefs)
+        try_prompts(briefs := new.briefs())
         texts |= {found.place: found.text for found in briefs.templates.loaded.values() if found.origin != "shipped"}
     if not new.access.allow_secrets:
         refuse_secrets(Document(where, words) for where, words in texts.items())

@@ -7,12 +7,12 @@ own making, in which its faults are dismissed.
 from contextlib import suppress
 from pathlib import Path
 
+from synapse.config import state_folder
 from synapse.debate.stored import load_result
 from synapse.errors import SynapseError
 from synapse.files import digest, read_text
 from synapse.report.shown import Point
 from synapse.report.view import view
-from synapse.session.access import state_folder
 from synapse.session.folder import Session
 from synapse.session.records import EarlierReview, Task
 

@@ -5,18 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
+from synapse.config import state_folder
 from synapse.errors import BadInput
 from synapse.files import digest, write_text
 from synapse.options import Options
 from synapse.session.folder import Session
 from synapse.session.places import owner, reachable, too_wide
 from synapse.session.records import Access
-
-
-def state_folder() -> Path:
-    return platformdirs.user_state_path("synapse", appauthor=False)
 
 
 def private(folder: Path, created: str) -> Path:

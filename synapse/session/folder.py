@@ -17,12 +17,12 @@ import msgspec
 from synapse.consensus.result import Location
 from synapse.errors import BadInput, SynapseError
 from synapse.files import MB, decode, inside, read_text, shown, write_text
-from synapse.models.base import REPLY_LIMIT
+from synapse.models.base import REPLY_LIMIT, by_hand
 from synapse.options import Options
 from synapse.session.material import Material
 from synapse.session.places import owner
 from synapse.session.problem import PROBLEM_LIMIT, read_problem
-from synapse.session.records import FORMAT, Access, CallRecord, Record, by_hand
+from synapse.session.records import FORMAT, Access, CallRecord, Record
 
 T = TypeVar("T")
 PROBLEM, RECORD, MATERIAL = "problem.md", "session.json", "material.json"

@@ -113,11 +113,6 @@ def split_key(key: str) -> tuple[str, str, int]:
     return key, _SINGLE_CALLS.get(key, "lead"), 0
 
 
-def by_hand(model: str) -> bool:
-    """Whether this is a `file` seat, whose reply a person or an agent writes."""
-    return model.partition(":")[0] == "file"
-
-
 class CallRecord(Struct, kw_only=True, omit_defaults=True):
     step: str
     """Such as `opinions/explore` or `synthesis`."""

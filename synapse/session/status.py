@@ -7,10 +7,10 @@ from typing import Literal
 from msgspec import Struct
 
 from synapse.errors import BadInput
-from synapse.models.base import REPLY_LIMIT
+from synapse.models.base import REPLY_LIMIT, by_hand
 from synapse.session.folder import Session
 from synapse.session.material import Material
-from synapse.session.records import Access, CallRecord, Settings, by_hand, split_key, step_key
+from synapse.session.records import Access, CallRecord, Settings, split_key, step_key
 
 
 class CallStatus(Struct):

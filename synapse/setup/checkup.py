@@ -10,7 +10,7 @@ from synapse.catalog.health import Health, consult, examine, ping
 from synapse.config import Config, config_path, load_config, user_folder
 from synapse.errors import BadInput
 from synapse.extras import EXTRAS, has_extra
-from synapse.models.base import CallError
+from synapse.models.base import CallError, by_hand
 from synapse.models.pool import Pool, automatic
 from synapse.prepare.seats import chains
 from synapse.setup.install import outdated
@@ -69,7 +69,7 @@ def ping_words() -> tuple[str, str]:
 
 async def _to_ping(pool: Pool, harnesses: list[Health], named: list[str]) -> list[str]:
     """The config's models, and one for each other harness that may work. Unnamed, `local` is too big a download."""
-    names = [name for name in dict.fromkeys(named) if name.partition(":")[0] != "file"]
+    names = [name for name in dict.fromkeys(named) if not by_hand(name)]
     covered = {"local", *(name.partition(":")[0] for name in names)}
     for health in (one for one in harnesses if not one.cause and one.name not in covered):
         if not health.needs_model:

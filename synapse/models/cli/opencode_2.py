@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
-import platformdirs
-
+from synapse.config import state_folder
 from synapse.files import write_text
 from synapse.models.base import CallError, Cause
 from synapse.models.cli.opencode_rules import Permission, for_seat, parsed
@@ -51,7 +50,7 @@ class Version2(Server):
     @staticmethod
     def folder() -> AbstractContextManager[Path]:
         """Always the same one, since opencode keeps every folder in its list of projects."""
-        folder = platformdirs.user_state_path("synapse", appauthor=False) / "opencode"
+        folder = state_folder() / "opencode"
         try:
             # The project's id. Without one, it would share an entry with the user's repositories that have no commit.
             write_text(folder / ".git/opencode", "synapse")
